@@ -1,0 +1,59 @@
+"""Mesh files, read for training."""
+
+import io
+from typing import cast
+
+import numpy as np
+
+from pcdreamer.errors import InputError
+from pcdreamer.io.files import AnyPath, reading
+from pcdreamer.mesh import Mesh
+
+MESH_SUFFIXES = (".obj", ".ply", ".stl", ".off", ".glb")
+_TEXT_SUFFIXES = (".obj", ".off")
+
+
+def read_mesh(path: AnyPath) -> Mesh:
+    """The file's triangles that have area, as one mesh whose box is centred and has diagonal 1."""
+    with reading(path, MESH_SUFFIXES) as (file, suffix), np.errstate(all="ignore"):
+        vertices, faces = _load(file.read(), suffix)
+        if not np.isfinite(vertices).all():
+            raise InputError("some vertices are not finite")
+        a, b, c = vertices[faces.T]
+        faces = faces[np.cross(b - a, c - a).any(axis=1)]
+        if not len(faces):
+            raise InputError("the file has no triangle with area")
+    used, faces = np.unique(faces, return_inverse=True)
+    vertices = vertices[used]
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    vertices = (vertices - (low + high) / 2) / np.linalg.norm(high - low)
+    return Mesh(vertices.astype(np.float32), faces.reshape(-1, 3).astype(np.int32))
+
+
+def _load(data: bytes, suffix: str) -> tuple[np.ndarray, np.ndarray]:
+    """The float64 vertices and the faces of every mesh in the scene, each moved to its place."""
+    import trimesh
+
+    if suffix in _TEXT_SUFFIXES:  # trimesh needs an optional package for anything but UTF-8
+        data = data.decode("utf-8-sig", errors="replace").encode()
+    vertices, faces, count = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
+    try:
+        # Given bytes and no path, trimesh cannot follow references to other files.
+        loaded = trimesh.load(
+            io.BytesIO(data), file_type=suffix[1:], force="scene", process=False, skip_materials=True
+        )
+        scene = cast(trimesh.Scene, loaded)
+        for node in scene.graph.nodes_geometry:
+            transform, name = scene.graph[node]
+            part = scene.geometry[name]
+            if isinstance(part, trimesh.Trimesh) and len(part.faces):
+                if part.faces.min() < 0 or part.faces.max() >= len(part.vertices):
+                    raise IndexError("a face refers to a missing vertex")
+                vertices.append(np.asarray(part.vertices) @ transform[:3, :3].T + transform[:3, 3])
+                faces.append(np.asarray(part.faces) + count)
+                count += len(part.vertices)
+        return np.concatenate(vertices), np.concatenate(faces)
+    except Exception as error:  # trimesh's parsers raise all kinds
+        # A broken binary file is retried as text, and ends at the import of that optional package.
+        cause = "it is damaged, or its text is not UTF-8" if isinstance(error, ImportError) else error
+        raise InputError(f"not a valid {suffix[1:].upper()} file: {cause}") from error
