@@ -1,0 +1,83 @@
+"""Batched operations on clouds and rotations. They stay in float32 under autocast."""
+
+import numpy as np
+import torch
+from scipy.spatial import cKDTree
+from torch import Tensor
+from torch.nn.functional import normalize
+
+
+def rotate(vectors: Tensor, axes: Tensor) -> Tensor:
+    """The coordinates of vectors [B, N, 3] along the rows of axes [B, 3, 3]."""
+    with torch.autocast(vectors.device.type, enabled=False):
+        return vectors @ axes.mT
+
+
+def basis(first: Tensor, hint: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Right-handed unit axes [B, 3]: along `first`, as near to `hint` as can be, and the third."""
+    first = normalize(first, dim=-1)
+    third = torch.linalg.cross(first, normalize(hint, dim=-1))
+    least = first.abs().argmin(-1, keepdim=True)
+    spare = torch.linalg.cross(first, torch.zeros_like(first).scatter(-1, least, 1.0))
+    third = normalize(torch.where(third.norm(dim=-1, keepdim=True) > 1e-4, third, spare), dim=-1)
+    return first, torch.linalg.cross(third, first), third
+
+
+def facing(towards: Tensor, up: Tensor) -> Tensor:
+    """Axes [B, 3, 3] whose z is `towards` and whose y is nearest to `up`."""
+    z, y, minus_x = basis(towards, up)
+    return torch.stack([-minus_x, y, z], 1)
+
+
+def take(values: Tensor, index: Tensor) -> Tensor:
+    """Rows of values [B, N, C] at index [B, ...], as [B, ..., C]."""
+    flat = index.flatten(1)[..., None].expand(-1, -1, values.shape[-1])
+    return values.gather(1, flat).view(*index.shape, -1)
+
+
+@torch.no_grad()
+def nearest(queries: Tensor, support: Tensor, k: int = 1) -> Tensor:
+    """For queries [B, M, 3], the indices [B, M, k] of the k nearest of support [B, N, 3], in any order."""
+    if queries.device.type == "cpu":
+        found = [
+            cKDTree(cloud, balanced_tree=False).query(asked, k)[1].reshape(-1, k)
+            for asked, cloud in zip(queries.detach().numpy(), support.detach().numpy(), strict=True)
+        ]
+        return torch.from_numpy(np.stack(found))
+    # |q - s|² less the constant |q|², as one matrix product.
+    left = torch.cat([-2 * queries, torch.ones_like(queries[..., :1])], -1)
+    right = torch.cat([support, support.square().sum(-1, keepdim=True)], -1)
+    gaps = rotate(left, right)
+    return gaps.argmin(-1, keepdim=True) if k == 1 else gaps.topk(k, largest=False, sorted=False).indices
+
+
+def neighbourhoods(queries: Tensor, support: Tensor, k: int) -> Tensor:
+    """Offsets [B, M, k, 3] from each query to its k nearest points of `support`."""
+    return take(support, nearest(queries, support, k)) - queries[:, :, None]
+
+
+def bounds(points: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
+    """The least and greatest coordinates [B, C] among the valid [B, N] of points [B, N, C]."""
+    hidden = ~valid[..., None]
+    return points.masked_fill(hidden, torch.inf).amin(1), points.masked_fill(hidden, -torch.inf).amax(1)
+
+
+def lowest(keys: Tensor, valid: Tensor, count: int) -> Tensor:
+    """Indices [B, count] of the lowest valid keys [B, N], in rising order, starting over if they run out."""
+    order = keys.masked_fill(~valid, torch.inf).topk(min(count, keys.shape[1]), largest=False).indices
+    places = torch.arange(count, device=keys.device) % valid.sum(1, keepdim=True).clamp(min=1)
+    return order.gather(1, places)
+
+
+def spread(points: Tensor, valid: Tensor, count: int) -> Tensor:
+    """Indices [B, count] of a roughly even sample of shuffled points [B, N, 3] that lie within ±1.
+
+    Each small cell gives up its first point before any gives its second, so every prefix is even too.
+    """
+    total = points.shape[1]
+    cells = ((points.clamp(-1, 1) + 1) * 50).long()
+    cells = ((cells[..., 0] * 101 + cells[..., 1]) * 101 + cells[..., 2]).masked_fill(~valid, -1)
+    cells, order = cells.sort(dim=1, stable=True)
+    places = torch.arange(total, device=points.device)
+    ranks = torch.empty_like(order).scatter_(1, order, places - torch.searchsorted(cells, cells))
+    return lowest(ranks.double() * total + places, valid, count)

@@ -1,0 +1,1 @@
+"""The networks. They take batches, keep static shapes and never wait for the device."""

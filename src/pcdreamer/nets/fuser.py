@@ -1,0 +1,81 @@
+"""Attention between a scan's patches and the dreamed points, and the confidence in what it gives."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from pcdreamer.geometry import neighbourhoods, spread, take
+from pcdreamer.nets.layers import Attention, PatchEncoder, Position, camera_features, head, transformer
+from pcdreamer.nets.locator import Located
+
+SUPPORT = 4096  # points of the scan, and of the views, that neighbourhoods are cut from
+PATCHES = 128
+GUESSES = 16  # points for each patch token, when there are no views
+REACH = 0.06  # the farthest that a point is moved along each axis
+NEAR = 0.02  # confidence is the chance of lying this close to the true surface
+
+
+class Fused(NamedTuple):
+    seeds: Tensor  # [B, M, 3], the points before they were moved
+    points: Tensor  # [B, M, 3]
+    features: Tensor  # [B, M, C]
+
+
+class Fuser(nn.Module):
+    """Moves dreamed points into agreement with the scan and one another, or guesses them without views."""
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.position, self.facts = Position(width), nn.Linear(7, width)
+        self.scan_patch, self.view_patch = PatchEncoder(width, 32), PatchEncoder(width, 32)
+        self.blanks = nn.Parameter(0.5 * torch.randn(PATCHES, width))
+        self.blocks = transformer(width, depth)
+        self.guess_centre, self.guess_offsets = nn.Linear(width, 3), nn.Linear(width, 3 * GUESSES)
+        self.near_scan, self.near_seeds = PatchEncoder(width, 16), PatchEncoder(width, 16)
+        self.trust = nn.Linear(2, width)
+        self.attend = nn.ModuleList(Attention(width, expansion=2) for _ in range(2))
+        self.norm, self.move = nn.LayerNorm(width), head(width, width, 3)
+
+    def tokens(self, points: Tensor, encoder: PatchEncoder) -> Tensor:
+        centres = points[:, :PATCHES]
+        return encoder(neighbourhoods(centres, points[:, : 8 * PATCHES], 16)) + self.position(centres)
+
+    def forward(self, scan: Located, dreamed: Tensor | None, count: int) -> Fused:
+        """Fuse the first `count` of the dreamed points [B, M, 4] (position and trust, in `spread` order)."""
+        seen = take(scan.points, spread(scan.points, scan.kept, SUPPORT))
+        facts = self.facts(torch.cat([camera_features(scan.camera), scan.half.log() + 1], -1))[:, None]
+        if dreamed is None:
+            others = self.blanks.expand(len(seen), -1, -1)
+        else:
+            others = self.tokens(dreamed[..., :3], self.view_patch)
+        tokens = self.blocks(torch.cat([self.tokens(seen, self.scan_patch), others], 1) + facts)
+
+        if dreamed is None:
+            blanks = tokens[:, PATCHES:]
+            offsets = self.guess_offsets(blanks).float().unflatten(-1, (GUESSES, 3))
+            seeds = (0.3 * self.guess_centre(blanks).float()[:, :, None] + 0.03 * offsets).flatten(1, 2)
+            seeds = support = seeds * (2 * scan.half[:, None])
+            trust = torch.zeros_like(seeds[..., :2])
+        else:
+            seeds, support = dreamed[:, :count, :3], dreamed[:, :SUPPORT, :3]
+            trust = torch.stack([3 * dreamed[:, :count, 3], torch.ones_like(seeds[..., 0])], -1)
+
+        start = seeds.detach()
+        features = self.position(start) + self.trust(trust) + self.near_scan(neighbourhoods(start, seen, 8))
+        features = (features + self.near_seeds(neighbourhoods(start, support.detach(), 10))).float()
+        for block in self.attend:
+            features = block(features, tokens)
+        features = self.norm(features)
+        return Fused(seeds, start + REACH * (0.2 * self.move(features).float()).tanh(), features)
+
+
+class Judge(nn.Module):
+    """The logit [B, M] that each fused point lies within NEAR of the true surface."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.logit = head(width, width, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.logit(features)[..., 0].float()

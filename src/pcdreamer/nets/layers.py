@@ -1,0 +1,86 @@
+"""Parts that the networks share."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, scaled_dot_product_attention
+
+HEAD_WIDTH = 32
+
+
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+def head(inputs: int, hidden: int, outputs: int, bias: float = 0.0) -> nn.Sequential:
+    """An output MLP that starts at a constant."""
+    last = nn.Linear(hidden, outputs)
+    nn.init.zeros_(last.weight)
+    nn.init.constant_(last.bias, bias)
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), last)
+
+
+def camera_features(camera: Tensor) -> Tensor:
+    """The direction and nearness [B, 4] of a camera [B, 3]."""
+    distance = camera.norm(dim=-1, keepdim=True).clamp(min=1e-6)
+    return torch.cat([camera / distance, 1 / distance.clamp(min=0.4)], -1)
+
+
+class Position(nn.Module):
+    """Sinusoids of a position [..., 3] in units of the object's size, mapped to a token's width."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project = mlp(3 + 36 + 1, width, width)
+
+    def forward(self, points: Tensor) -> Tensor:
+        points = points.clamp(-3, 3)
+        angles = (points[..., None] * 2.0 ** torch.arange(6, device=points.device)).flatten(-2)
+        radius = points.norm(dim=-1, keepdim=True)
+        return self.project(torch.cat([2 * points, angles.sin(), angles.cos(), radius], -1))
+
+
+class PatchEncoder(nn.Module):
+    """Describes neighbourhoods [B, P, K, 3] by a small PointNet and by their first two moments."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.each = nn.Sequential(nn.Linear(8, hidden), nn.ReLU(), nn.Linear(hidden, hidden))
+        self.project = mlp(hidden + 16, width, width)
+
+    def forward(self, offsets: Tensor) -> Tensor:
+        squares = offsets.square().sum(-1, keepdim=True)
+        radius = (squares.mean(2, keepdim=True) + 1e-6).sqrt()
+        near = (offsets * 50).tanh()
+        each = torch.cat([offsets / radius, near, squares.sqrt() / radius, (squares * -1e4).exp()], -1)
+        mean = offsets.mean(2, keepdim=True)
+        centred = offsets - mean
+        moments = (centred[..., None] * centred[..., None, :]).mean(2).flatten(2)
+        moments = 3 * moments / (moments[..., ::4].sum(-1, keepdim=True) + 1e-9)
+        summary = [moments, (mean / radius)[:, :, 0], near.mean(2), radius[:, :, 0].log() + 3.5]
+        return self.project(torch.cat([self.each(each).max(2).values, *summary], -1))
+
+
+class Attention(nn.Module):
+    """A pre-norm Transformer block. Tokens [B, N, C] attend to `context`, or else to one another."""
+
+    def __init__(self, width: int, expansion: int = 4) -> None:
+        super().__init__()
+        self.norm, self.norm_mlp = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.query, self.key, self.value = (nn.Linear(width, width, bias=False) for _ in range(3))
+        self.out = nn.Linear(width, width, bias=False)
+        self.widen = nn.Linear(width, expansion * width, bias=False)
+        self.narrow = nn.Linear(expansion * width, width, bias=False)
+
+    def forward(self, tokens: Tensor, context: Tensor | None = None) -> Tensor:
+        asking = self.norm(tokens)
+        context = asking if context is None else context
+        query, key, value = (
+            part.unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2)
+            for part in (self.query(asking), self.key(context), self.value(context))
+        )
+        tokens = tokens + self.out(scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
+        return tokens + self.narrow(gelu(self.widen(self.norm_mlp(tokens))))
+
+
+def transformer(width: int, depth: int) -> nn.Sequential:
+    return nn.Sequential(*(Attention(width) for _ in range(depth)), nn.LayerNorm(width))

@@ -1,0 +1,212 @@
+"""Finds a scan's stray points, its object's axes and box, and its viewpoint."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from pcdreamer.geometry import basis, bounds, facing, nearest, neighbourhoods, rotate, take
+from pcdreamer.nets.layers import PatchEncoder, Position, camera_features, head, transformer
+from pcdreamer.volume import padded_half
+
+SAMPLE = 2048  # a scan's first points, from which patches are cut
+PATCHES = 256
+PATCH_POINTS = 24
+REFINEMENTS = 2
+
+
+class Box(NamedTuple):
+    """An oriented box. Its own coordinates are centred, with y up, in units of its diagonal."""
+
+    axes: Tensor  # [B, 3, 3], one axis a row
+    centre: Tensor  # [B, 3]
+    size: Tensor  # [B, 3]
+
+    @property
+    def diagonal(self) -> Tensor:
+        return self.size.norm(dim=-1, keepdim=True)
+
+    def enter(self, points: Tensor) -> Tensor:
+        return rotate(points - self.centre[:, None], self.axes / self.diagonal[..., None])
+
+    def leave(self, points: Tensor) -> Tensor:
+        return rotate(points, self.axes.mT * self.diagonal[..., None]) + self.centre[:, None]
+
+    def detach(self) -> "Box":
+        return Box(*(part.detach() for part in self))
+
+
+class Patches(NamedTuple):
+    """What every look at a scan shares, whatever frame it is taken in."""
+
+    points: Tensor  # [B, N, 3], shuffled, N >= SAMPLE; the first PATCHES are the patches' centres
+    offsets: Tensor  # [B, PATCHES, PATCH_POINTS, 3]
+    owner: Tensor  # [B, N], each point's nearest patch
+
+    @classmethod
+    def of(cls, points: Tensor) -> "Patches":
+        centres = points[:, :PATCHES]
+        offsets = neighbourhoods(centres, points[:, :SAMPLE], PATCH_POINTS)
+        return cls(points, offsets, nearest(points, centres)[..., 0])
+
+    def rough_box(self, camera: Tensor, up: Tensor) -> Box:
+        """A cube that faces the camera, placed and sized by medians so that strays cannot move it."""
+        sample = self.points[:, :SAMPLE]
+        centre = sample.sort(1).values[:, SAMPLE // 2]
+        radius = (sample - centre[:, None]).norm(dim=-1).sort(1).values[:, SAMPLE * 2 // 3]
+        return Box(facing(camera - centre, up), centre, 2 * radius.clamp(min=1e-4)[:, None].expand(-1, 3))
+
+
+class Look(NamedTuple):
+    """The outcome of one look at a scan."""
+
+    box: Box
+    stray: Tensor  # [B, N] logits
+
+    @property
+    def kept(self) -> Tensor:
+        """Which points belong to the object; about a quarter always do."""
+        return self.stray <= self.stray[:, :PATCHES].sort(1).values[:, PATCHES // 4, None].clamp(min=0)
+
+
+class Located(NamedTuple):
+    """A scan in its object's own coordinates: what the later networks see."""
+
+    points: Tensor  # [B, N, 3]
+    kept: Tensor  # [B, N] bool
+    camera: Tensor  # [B, 3]
+    half: Tensor  # [B, 3], half the extents of the space that the object may fill
+
+    @classmethod
+    def of(cls, look: Look, points: Tensor, camera: Tensor) -> "Located":
+        box, kept = look.box.detach(), look.kept
+        points, half = box.enter(points), padded_half(box.size / box.diagonal)
+        reach = bounds(points.abs(), kept)[1] + 0.03
+        return cls(points, kept, box.enter(camera[:, None])[:, 0], reach.clamp(half, 1.3 * half))
+
+
+class PatchReader(nn.Module):
+    """A Transformer over a scan's patches as they lie in a box, with one answer for the whole scan."""
+
+    def __init__(self, width: int, depth: int, hints: int, outputs: int) -> None:
+        super().__init__()
+        self.patch, self.position = PatchEncoder(width, 32), Position(width)
+        self.hint = nn.Linear(hints, width)
+        self.blocks = transformer(width, depth)
+        self.answer = head(2 * width + hints, 2 * width, outputs)
+
+    def forward(self, patches: Patches, box: Box, hints: Tensor) -> tuple[Tensor, Tensor]:
+        offsets = rotate(patches.offsets.flatten(1, 2), box.axes / box.diagonal[..., None])
+        tokens = self.patch(offsets.view_as(patches.offsets)) + self.hint(hints)[:, None]
+        tokens = self.blocks(tokens + self.position(box.enter(patches.points[:, :PATCHES])))
+        return self.answer(torch.cat([tokens.mean(1), tokens.max(1).values, hints], -1)).float(), tokens
+
+
+class BoxReader(nn.Module):
+    """One look: a better centre and size, `turns` numbers about the axes, and which points are strays."""
+
+    def __init__(self, width: int, depth: int, turns: int) -> None:
+        super().__init__()
+        self.reader = PatchReader(width, depth, hints=10, outputs=6 + turns)
+        self.of_patch, self.of_point = nn.Linear(width, 32), nn.Linear(8, 32)
+        self.stray = head(32, 32, 1, bias=-3.0)
+
+    def forward(self, patches: Patches, last: Look, camera: Tensor, judged: int) -> tuple[Look, Tensor]:
+        box = last.box.detach()
+        points = box.enter(patches.points[:, :judged])
+        low, high = bounds(points[:, :SAMPLE].clamp(-1, 1), last.kept[:, :SAMPLE])
+        hints = [camera_features(box.enter(camera[:, None])[:, 0]), 4 * (high + low), 2 * (high - low)]
+        answer, tokens = self.reader(patches, box, torch.cat(hints, -1))
+
+        owner = patches.owner[:, :judged]
+        offsets = points - take(points, owner)
+        gap = offsets.norm(dim=-1, keepdim=True)
+        own = torch.cat([(offsets * 15).tanh(), points.clamp(-2, 2), (gap * 30).tanh(), gap.sqrt()], -1)
+        stray = self.stray(torch.relu(take(self.of_patch(tokens), owner) + self.of_point(own)))
+
+        centre = box.leave(0.2 * answer[:, None, :3])[:, 0]
+        size = (box.size + 0.02 * box.diagonal) * (0.5 * answer[:, 3:6]).clamp(-4, 2).exp()
+        return Look(Box(box.axes, centre, size), stray[..., 0].float()), answer[:, 6:]
+
+
+def quartic(directions: Tensor) -> Tensor:
+    """The fourth tensor power [..., 81] of directions [..., 3].
+
+    Summed over three axes, it names them whatever their order and signs, so it can be regressed.
+    """
+    square = (directions[..., None] * directions[..., None, :]).flatten(-2)
+    return (square[..., None] * square[..., None, :]).flatten(-2)
+
+
+def axes_from(tensor: Tensor, up: Tensor, camera: Tensor) -> Tensor:
+    """The axes [B, 3, 3] with y along `up` that best fit a `quartic`, with the camera on their +x +z side."""
+    y, ahead, aside = basis(up, camera)
+    angles = torch.arange(8, device=up.device) * (torch.pi / 8)
+    ring = angles.cos()[:, None] * ahead[:, None] + angles.sin()[:, None] * aside[:, None]
+    fit = (quartic(ring) * tensor[:, None]).sum(-1)
+    angle = torch.atan2((fit * (4 * angles).sin()).sum(1), (fit * (4 * angles).cos()).sum(1))[:, None] / 4
+    angle = angle % (torch.pi / 2)
+    x = angle.cos() * ahead + angle.sin() * aside
+    return torch.stack([x, y, torch.linalg.cross(x, y)], 1)
+
+
+class Location(NamedTuple):
+    """Every look at a scan, the best last, and what the first one said of the axes, in its own frame."""
+
+    looks: list[Look]
+    first_axes: Tensor  # [B, 3, 3]
+    up: Tensor  # [B, 3]
+    quartic: Tensor  # [B, 81]
+
+
+class Locator(nn.Module):
+    """Looks at a scan from its camera, then again and again in the frame that the last look found."""
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.coarse = BoxReader(width, depth, turns=3 + 81)
+        self.fine = BoxReader(width, depth, turns=3)
+
+    def forward(self, patches: Patches, camera: Tensor, up: Tensor, up_is_exact: bool = False) -> Location:
+        """`up` [B, 3] is the top of the sensor's image, which is only a hint, unless `up_is_exact`."""
+        rough = patches.rough_box(camera, up)
+        nothing_stray = torch.zeros_like(patches.points[:, :SAMPLE, 0])
+        look, turns = self.coarse(patches, Look(rough, nothing_stray), camera, SAMPLE)
+        said_up, tensor = turns[:, :3], turns[:, 3:]
+        with torch.no_grad():
+            if up_is_exact:
+                y = rotate(up[:, None], rough.axes)[:, 0]
+            else:
+                y = normalize(said_up + 1e-3 * rotate(up[:, None], rough.axes)[:, 0], dim=-1)
+                for _ in range(3):  # An up that hedges between two faces of a box settles on one.
+                    cube = (y[:, :, None, None] * y[:, None, :, None] * y[:, None, None, :]).flatten(1)
+                    y = normalize(0.3 * y + (tensor.view(-1, 3, 27) * cube[:, None]).sum(-1), dim=-1)
+            axes = rotate(axes_from(tensor, y, rough.enter(camera[:, None])[:, 0]), rough.axes.mT)
+        looks = [look._replace(box=look.box._replace(axes=axes))]
+
+        for left in reversed(range(REFINEMENTS)):
+            look, turns = self.fine(patches, looks[-1], camera, SAMPLE if left else patches.points.shape[1])
+            x, y, z = look.box.axes.unbind(1)
+            pitch, yaw, roll = (0.2 * turns[:, :, None]).unbind(1)
+            y, z, x = basis(y if up_is_exact else y + pitch * z + roll * x, z + yaw * x)
+            looks.append(look._replace(box=look.box._replace(axes=torch.stack([x, y, z], 1))))
+        return Location(looks, rough.axes, said_up, tensor)
+
+
+class Viewfinder(nn.Module):
+    """Says where the sensor stood, from the points alone."""
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.reader = PatchReader(width, depth, hints=1, outputs=4)
+
+    def forward(self, patches: Patches, box: Box) -> list[Tensor]:
+        """One guess [B, 4] a look: the direction from the box's centre, shorter when unsure, and nearness."""
+        guesses = []
+        for look in range(2):
+            answer, _ = self.reader(patches, box, torch.full_like(box.diagonal, look))
+            direction = rotate(answer[:, None, :3], box.axes.mT)[:, 0]
+            guesses.append(torch.cat([direction, answer[:, 3:]], -1))
+            box = box._replace(axes=facing(direction.detach() + 1e-3 * box.axes[:, 2], box.axes[:, 1]))
+        return guesses

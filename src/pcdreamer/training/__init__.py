@@ -1,0 +1,1 @@
+"""Training: simulated examples, losses and the loop."""

@@ -1,0 +1,21 @@
+"""The settings of a training run. The command line is made from them, so this file imports no torch."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def _setting(default: Any, meaning: str) -> Any:
+    return field(default=default, metadata={"help": meaning})
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    steps: int = _setting(20_000, "length of the run; the learning rate falls to zero at its end")
+    shapes: int = _setting(4, "shapes in a batch")
+    scans: int = _setting(2, "scans of each shape in a batch")
+    generated: float = _setting(0.5, "share of shapes that are generated instead of read from the folder")
+    learning_rate: float = _setting(2e-3, "peak learning rate")
+    weight_decay: float = _setting(0.05, "decay of the weight matrices")
+    decay_share: float = _setting(0.6, "share of the run over which the learning rate falls")
+    seed: int = _setting(0, "seed of the first weights and of every batch")
+    bf16: bool = _setting(False, "compute in bfloat16: faster on recent GPUs and on CPUs that have it")
