@@ -1,14 +1,25 @@
 """The pipeline's input."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from pcdreamer.depth import DepthFrame
 
 MAX_POINTS = 50_000_000
 
 
 @dataclass(frozen=True)
 class Scan:
-    """Points measured on one object, in the user's own frame and units."""
+    """Points measured on one object, in the user's own frame and units, with what their source knew."""
 
     points: np.ndarray  # [N, 3] float64
+    colours: np.ndarray | None = None  # [N, 3] uint8, RGB
+    normals: np.ndarray | None = None  # [N, 3] float32
+    camera: np.ndarray | None = None  # [3], where the sensor stood
+    up: np.ndarray | None = None  # [3], the top of the sensor: a hint, since sensors tilt
+    frame: DepthFrame | None = None  # the whole image that the points were cut from
