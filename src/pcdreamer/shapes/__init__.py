@@ -6,7 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..mesh import Mesh
-from . import chairs
+from . import (
+    appliances,
+    chairs,
+    containers,
+    freeform,
+    hardware,
+    lamps,
+    storage,
+    tables,
+    tableware,
+    upholstery,
+    vehicles,
+)
 from .dice import Dice
 from .kit import Part
 
@@ -20,13 +32,66 @@ class Family(NamedTuple):
     weight: float
 
 
+# The weights are percentages.
 _WEIGHTS: dict[Callable[[Dice], Part], float] = {
-    chairs.chair: 7,
+    chairs.chair: 6,
     chairs.office_chair: 2.5,
-    chairs.shell_chair: 2.5,
+    chairs.shell_chair: 2,
     chairs.cantilever_chair: 1,
-    chairs.stool: 1.5,
-    chairs.bench: 1.5,
+    chairs.folding_chair: 0.5,
+    chairs.garden_chair: 0.5,
+    chairs.stool: 1.3,
+    chairs.bench: 1.2,
+    tables.table: 6,
+    tables.round_table: 2.3,
+    tables.desk: 1.9,
+    tables.picnic_table: 0.3,
+    upholstery.sofa: 4.5,
+    upholstery.armchair: 2.5,
+    upholstery.bed: 2,
+    storage.cabinet: 4,
+    storage.shelves: 1.5,
+    lamps.table_lamp: 1.8,
+    lamps.floor_lamp: 1.2,
+    lamps.desk_lamp: 1,
+    lamps.pendant_lamp: 1,
+    tableware.bowl: 2,
+    tableware.dish: 0.7,
+    tableware.mug: 2.3,
+    tableware.glass: 1,
+    tableware.pan: 1.2,
+    tableware.jug: 1.2,
+    tableware.vase: 1.4,
+    containers.bottle: 2.6,
+    containers.can: 1.8,
+    containers.carton: 1.8,
+    containers.crate: 1.2,
+    containers.waste_bin: 2,
+    containers.wheelie_bin: 0.8,
+    containers.bucket: 0.6,
+    containers.planter: 1.4,
+    appliances.monitor: 1.7,
+    appliances.laptop: 1,
+    appliances.white_goods: 1.8,
+    appliances.printer: 0.7,
+    appliances.speaker: 0.7,
+    appliances.camera: 0.6,
+    appliances.fan: 0.5,
+    appliances.toilet: 0.9,
+    appliances.basin: 0.9,
+    appliances.sign: 1.2,
+    vehicles.car: 3.7,
+    vehicles.truck: 1.1,
+    vehicles.aeroplane: 3,
+    vehicles.boat: 2,
+    vehicles.two_wheeler: 1.4,
+    vehicles.cart: 0.8,
+    hardware.hand_tool: 2.5,
+    hardware.drill: 0.8,
+    hardware.machine_part: 2.7,
+    freeform.animal: 1.7,
+    freeform.figure: 1.1,
+    freeform.assembly: 2.2,
 }
 FAMILIES = {build.__name__: Family(build, weight) for build, weight in _WEIGHTS.items()}
 _NAMES = list(FAMILIES)

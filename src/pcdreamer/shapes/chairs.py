@@ -271,6 +271,40 @@ def cantilever_chair(d: Dice) -> Part:
     return frame + (upper + _arms(d, width + bar, depth, bar * 1.3) if d.chance(0.45) else upper).at(y=height)
 
 
+def folding_chair(d: Dice) -> Part:
+    """A seat hung where two frames cross, the longer of which carries the back."""
+    width, depth, height, top, bar = d(0.38, 0.46), d(0.34, 0.4), d(0.42, 0.46), d(0.75, 0.88), d(0.01, 0.017)
+    x, toe, rear, sides = width / 2, d(0.2, 0.26), -d(0.22, 0.3), d.pick(4, 8)
+    frame = tube(fillet(((x, 0, toe), (x, top, rear), (0, top, rear)), d(0.03, 0.1)), bar, sides=sides)
+    frame += tube(((x - 2 * bar, 0, rear), (x - 2 * bar, height, depth * d(-0.1, 0.35))), bar, sides=sides)
+    ties = box(width, bar, bar).at(0, 0.1, toe + (rear - toe) * 0.1 / top)
+    ties += box(width - 4 * bar, bar, bar).at(0, 0.05, rear * 0.87)
+    band = d(0.12, 0.24)
+    back = _panel(width, band, d(0.01, 0.03)).at(y=-band).pitched((rear - toe) / top * 0.9).at(0, top, rear)
+    return frame.mirrored() + ties + back + _seat(d, width - bar, depth)[0].at(0, height, 0.04)
+
+
+def garden_chair(d: Dice) -> Part:
+    """A stacking chair of thin plastic, with a fan of slats for a back and legs that run up into arms."""
+    width, depth, height, tall = d(0.42, 0.5), d(0.4, 0.46), d(0.4, 0.44), d(0.36, 0.55)
+    x, z, count, flare = width / 2, depth / 2, d.count(4, 7), d(0.05, 0.25)
+    back = box(width * d(0.55, 0.85) / count, tall - 0.08, 0.008).row(count, x=width / count)
+    back += _panel(width, 0.15, 0.012, 0.85, d(0.02, 0.08)).at(y=tall - 0.12)
+    back.vertices[:, 0] *= 1 + flare * back.vertices[:, 1] / tall
+    upper = back.bent(d(0.6, 1.3)).pitched(-d(0.12, 0.3)).at(z=-z - 0.02)
+    upper += slab(width, 0.01, depth + 0.04, 0.06) + apron(width - 0.03, depth, 0.035, 0.008)
+    if d.chance(0.75):
+        path = (
+            (x, 0, z * 0.85),
+            (x + 0.03, 0.22, z * 0.85),
+            (x + 0.02, 0.24, -z * 0.6),
+            (x * 0.9, 0.28, -z - 0.04),
+        )
+        upper += tube(fillet(path, 0.08), 0.007, sides=4, wide=3.5).mirrored()
+    legs = tube(((x + d(0, 0.03), 0, z + d(0, 0.06)), (x - 0.02, height, z - 0.03)), 0.013, 0.026, 4)
+    return upper.at(y=height) + legs.corners()
+
+
 def stool(d: Dice) -> Part:
     """A low or bar stool, or a pouffe."""
     half, height, thick = d(0.14, 0.22), d(0.28, 0.78), d(0.025, 0.09)

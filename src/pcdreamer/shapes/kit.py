@@ -132,7 +132,7 @@ def circle(sides: int, squareness: float = 2) -> np.ndarray:
     return points / points[:, 1].max()
 
 
-ROUND = circle(24)
+ROUND = circle(32)
 SQUARE = circle(4)
 
 
