@@ -36,9 +36,9 @@ class DepthImage:
         return vectors[..., 0] * self.columns + vectors[..., 1] * self.rows + vectors[..., 2]
 
     def drop(self, pixels: np.ndarray) -> None:
-        """Lose the pixels, unless that would leave under a third of what is there."""
-        seen = np.isfinite(self.depth)
-        if np.count_nonzero(seen & ~pixels) * 3 > np.count_nonzero(seen):
+        """Lose the pixels, unless that would leave too little of the object."""
+        left = np.isfinite(self.depth) & ~self.stray & ~pixels
+        if np.count_nonzero(left) > 0.45 * np.count_nonzero(self.face >= 0):
             self.depth[pixels] = np.inf
 
     def scan(self) -> SimulatedScan:

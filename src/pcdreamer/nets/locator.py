@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, softplus
 
 from pcdreamer.geometry import basis, bounds, facing, nearest, neighbourhoods, rotate, take
 from pcdreamer.nets.layers import PatchEncoder, Position, camera_features, head, transformer
@@ -126,7 +126,7 @@ class BoxReader(nn.Module):
         stray = self.stray(torch.relu(take(self.of_patch(tokens), owner) + self.of_point(own)))
 
         centre = box.leave(0.2 * answer[:, None, :3])[:, 0]
-        size = (box.size + 0.02 * box.diagonal) * (0.5 * answer[:, 3:6]).clamp(-4, 2).exp()
+        size = box.diagonal * (softplus(answer[:, 3:6], beta=1.2) + 1e-3)
         return Look(Box(box.axes, centre, size), stray[..., 0].float()), answer[:, 6:]
 
 

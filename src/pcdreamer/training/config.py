@@ -19,3 +19,4 @@ class TrainConfig:
     decay_share: float = _setting(0.6, "share of the run over which the learning rate falls")
     seed: int = _setting(0, "seed of the first weights and of every batch")
     bf16: bool = _setting(False, "compute in bfloat16: faster on recent GPUs and on CPUs that have it")
+    compile: bool = _setting(False, "compile the repeated blocks: a slower start and faster steps on a GPU")

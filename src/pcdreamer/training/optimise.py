@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from pcdreamer.model import Model
+from pcdreamer.nets.dreamer import MirrorBlock
+from pcdreamer.nets.layers import Attention, PatchEncoder
 from pcdreamer.training.config import TrainConfig
 from pcdreamer.training.data import Batch
 from pcdreamer.training.losses import Losses
@@ -55,6 +57,11 @@ class Stepper:
     def __init__(self, model: Model, config: TrainConfig, device: torch.device) -> None:
         self.model, self.config, self.device = model, config, device
         self.losses = Losses(model).to(device).train()
+        if config.compile:
+            torch._dynamo.config.cache_size_limit = 64  # Each block is met in several sizes.
+            for module in model.modules():
+                if isinstance(module, Attention | MirrorBlock | PatchEncoder):
+                    module.compile(dynamic=False)
         matrices, others = defaultdict(list), []
         for name, weight in model.named_parameters():
             hidden = name.endswith("weight") and weight.ndim > 1 and min(weight.shape[:2]) >= 32
