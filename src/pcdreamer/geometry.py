@@ -32,7 +32,7 @@ def facing(towards: Tensor, up: Tensor) -> Tensor:
 def take(values: Tensor, index: Tensor) -> Tensor:
     """Rows of values [B, N, C] at index [B, ...], as [B, ..., C]."""
     flat = index.flatten(1)[..., None].expand(-1, -1, values.shape[-1])
-    return values.gather(1, flat).view(*index.shape, -1)
+    return values.gather(1, flat).view(*index.shape, values.shape[-1])
 
 
 @torch.no_grad()

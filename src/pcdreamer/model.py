@@ -40,6 +40,10 @@ class Model(nn.Module):
         self.fuser = Fuser(config.fuser_width, config.fuser_depth)
         self.judge = Judge(config.fuser_width)
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
     def save(self, folder: Path) -> None:
         """Write one float16 file for each network, then the config."""
         for name, network in self.named_children():

@@ -10,6 +10,7 @@ import numpy as np
 if TYPE_CHECKING:
     from pcdreamer.depth import DepthFrame
 
+MIN_POINTS = 20
 MAX_POINTS = 50_000_000
 
 

@@ -17,6 +17,7 @@ from pcdreamer.mesh import Mesh
 SIDE = 64
 GROWTH = 0.7  # voxels
 SOFTNESS = 0.35  # voxels to one unit of logit, where the surface is certain
+LEVEL = -0.2  # the logit taken for the surface: under zero, so that thin parts survive some doubt
 
 
 def padded_half(size: Tensor) -> Tensor:
@@ -24,9 +25,13 @@ def padded_half(size: Tensor) -> Tensor:
     return 0.575 * size + 0.07 * size.norm(dim=-1, keepdim=True)
 
 
+def voxel_line(side: int, device: torch.device) -> Tensor:
+    return (torch.arange(side, device=device) + 0.5) * (2 / side) - 1
+
+
 def voxel_centres(side: int, device: torch.device) -> Tensor:
     """The centres [side³, 3] of a grid that spans -1 to 1, with x varying slowest."""
-    line = (torch.arange(side, device=device) + 0.5) * (2 / side) - 1
+    line = voxel_line(side, device)
     return torch.stack(torch.meshgrid(line, line, line, indexing="ij"), -1).view(-1, 3)
 
 
@@ -73,8 +78,8 @@ def surface_in(logits: Tensor, cells: Tensor) -> Surface:
 
 
 def closed(logits: Tensor) -> Tensor:
-    """The logits with the grid's outermost voxels emptied, so that the surface has no open end."""
-    return pad(logits[:, 1:-1, 1:-1, 1:-1], (1,) * 6, value=-6.0)
+    """Logits that cross zero at LEVEL, with the outermost voxels emptied so that the surface has no open end."""
+    return pad(logits[:, 1:-1, 1:-1, 1:-1] - LEVEL, (1,) * 6, value=-6.0)
 
 
 def to_mesh(logits: Tensor, half: Tensor) -> tuple[Mesh, Tensor]:

@@ -100,6 +100,17 @@ class GridAttention(Attention):
         return super().forward(tokens.flatten(1, 3), context).view_as(tokens)
 
 
+class VoxelHead(nn.Module):
+    """Turns each token into the logits of its 4³ voxels."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm, self.logits = nn.LayerNorm(width), head(width, 3 * width, 64, bias=-2.0)
+
+    def forward(self, grid: Tensor) -> Tensor:
+        return unfold(self.logits(self.norm(grid)), 4)[..., 0].float()
+
+
 class Dreamer(nn.Module):
     """A U-shaped network over 16³, 8³ and 4³ tokens."""
 
@@ -124,7 +135,7 @@ class Dreamer(nn.Module):
         self.middle_out = middle_blocks(depth - depth // 2)
         self.from_middle = nn.Sequential(nn.LayerNorm(middle), nn.Linear(middle, 8 * fine, bias=False))
         self.fine_out = nn.Sequential(MirrorBlock(fine, 2 * width), MirrorBlock(fine, 2 * width))
-        self.logits = nn.Sequential(nn.LayerNorm(fine), head(fine, 2 * fine, 64, bias=-2.0))
+        self.logits = VoxelHead(fine)
 
     def forward(self, scan: Located, state: Tensor, snr: Tensor) -> Tensor:
         """Logits [B, SIDE, SIDE, SIDE] of the clean volume, from the scan and a `state` made by `observe`."""
@@ -139,4 +150,4 @@ class Dreamer(nn.Module):
         coarse = self.coarse(self.to_coarse(fold(middle, 2)) + self.coarse_places + conditions[2])
         middle = self.middle_out(middle + unfold(self.from_coarse(coarse), 2))
         fine = self.fine_out(fine + unfold(self.from_middle(middle), 2))
-        return unfold(self.logits(fine), 4)[..., 0].float()
+        return self.logits(fine)

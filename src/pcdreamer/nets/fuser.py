@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from pcdreamer.geometry import neighbourhoods, spread, take
-from pcdreamer.nets.layers import Attention, PatchEncoder, Position, camera_features, head, transformer
+from pcdreamer.nets.layers import Attention, PatchEncoder, Position, camera_features, head, mlp, transformer
 from pcdreamer.nets.locator import Located
 
 SUPPORT = 4096  # points of the scan, and of the views, that neighbourhoods are cut from
 PATCHES = 128
 GUESSES = 16  # points for each patch token, when there are no views
-REACH = 0.06  # the farthest that a point is moved along each axis
+REACH = 0.06  # the farthest that a point is moved along any axis
 NEAR = 0.02  # confidence is the chance of lying this close to the true surface
 
 
@@ -20,6 +20,15 @@ class Fused(NamedTuple):
     seeds: Tensor  # [B, M, 3], the points before they were moved
     points: Tensor  # [B, M, 3]
     features: Tensor  # [B, M, C]
+
+
+def heights(offsets: Tensor, normals: Tensor) -> Tensor:
+    """How far [B, M, 8] neighbours [B, M, K, 3] stand out along each point's normal, at two scales."""
+    height = (offsets * normals[:, :, None]).sum(-1)
+    aside = (offsets.square().sum(-1) - height.square()).clamp(min=0).sqrt()
+    ahead = (height * (-200 * aside).softmax(-1)).sum(-1)
+    summary = torch.stack([ahead, height.amin(-1), height.amax(-1), aside.amin(-1)], -1)
+    return torch.cat([(100 * summary).tanh(), (20 * summary).tanh()], -1)
 
 
 class Fuser(nn.Module):
@@ -33,16 +42,16 @@ class Fuser(nn.Module):
         self.blocks = transformer(width, depth)
         self.guess_centre, self.guess_offsets = nn.Linear(width, 3), nn.Linear(width, 3 * GUESSES)
         self.near_scan, self.near_seeds = PatchEncoder(width, 16), PatchEncoder(width, 16)
-        self.trust = nn.Linear(2, width)
+        self.own, self.heights = nn.Linear(5, width), mlp(8, width, width)
         self.attend = nn.ModuleList(Attention(width, expansion=2) for _ in range(2))
-        self.norm, self.move = nn.LayerNorm(width), head(width, width, 3)
+        self.norm, self.move = nn.LayerNorm(width), head(width, width, 4)
 
     def tokens(self, points: Tensor, encoder: PatchEncoder) -> Tensor:
         centres = points[:, :PATCHES]
         return encoder(neighbourhoods(centres, points[:, : 8 * PATCHES], 16)) + self.position(centres)
 
     def forward(self, scan: Located, dreamed: Tensor | None, count: int) -> Fused:
-        """Fuse the first `count` of the dreamed points [B, M, 4] (position and trust, in `spread` order)."""
+        """Fuse the first `count` of the dreamed points [B, M, 7]: position, normal and trust, in any order."""
         seen = take(scan.points, spread(scan.points, scan.kept, SUPPORT))
         facts = self.facts(torch.cat([camera_features(scan.camera), scan.half.log() + 1], -1))[:, None]
         if dreamed is None:
@@ -56,18 +65,24 @@ class Fuser(nn.Module):
             offsets = self.guess_offsets(blanks).float().unflatten(-1, (GUESSES, 3))
             seeds = (0.3 * self.guess_centre(blanks).float()[:, :, None] + 0.03 * offsets).flatten(1, 2)
             seeds = support = seeds * (2 * scan.half[:, None])
-            trust = torch.zeros_like(seeds[..., :2])
+            own = seeds.new_zeros(*seeds.shape[:2], 5)
         else:
             seeds, support = dreamed[:, :count, :3], dreamed[:, :SUPPORT, :3]
-            trust = torch.stack([3 * dreamed[:, :count, 3], torch.ones_like(seeds[..., 0])], -1)
+            normals, trust = dreamed[:, :count, 3:].split([3, 1], -1)
+            own = torch.cat([normals, 3 * trust, torch.ones_like(trust)], -1)
 
         start = seeds.detach()
-        features = self.position(start) + self.trust(trust) + self.near_scan(neighbourhoods(start, seen, 8))
-        features = (features + self.near_seeds(neighbourhoods(start, support.detach(), 10))).float()
+        beside = neighbourhoods(start, seen, 8)
+        features = self.position(start) + self.own(own) + self.near_scan(beside)
+        features = features + self.heights(heights(beside, own[..., :3]))
+        around = neighbourhoods(start, support.detach(), 10)
+        features = (features + self.near_seeds(around)).float()
         for block in self.attend:
             features = block(features, tokens)
         features = self.norm(features)
-        return Fused(seeds, start + REACH * (0.2 * self.move(features).float()).tanh(), features)
+        free, outward = (REACH * (0.2 * self.move(features).float()).tanh()).split([3, 1], -1)
+        # A dreamed point that could slide would crowd into safe places and tear the surface.
+        return Fused(seeds, start + (free if dreamed is None else outward * normals), features)
 
 
 class Judge(nn.Module):

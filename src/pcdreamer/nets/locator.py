@@ -168,11 +168,22 @@ class Locator(nn.Module):
         self.coarse = BoxReader(width, depth, turns=3 + 81)
         self.fine = BoxReader(width, depth, turns=3)
 
+    def glance(self, patches: Patches, rough: Box, camera: Tensor) -> tuple[Look, Tensor]:
+        nothing_stray = torch.zeros_like(patches.points[:, :SAMPLE, 0])
+        return self.coarse(patches, Look(rough, nothing_stray), camera, SAMPLE)
+
+    def guess_up(self, patches: Patches, camera: Tensor) -> Tensor:
+        """Up [1, 3] for one scan with no hint: the mean over three rolls of the camera, so that none is favoured."""
+        x, y, _ = patches.rough_box(camera, patches.offsets[:, 0].sum(1)).axes.unbind(1)
+        rolls = torch.cat([y, -0.5 * y + 0.866 * x, -0.5 * y - 0.866 * x])
+        patches, camera = Patches(*(part.expand(3, *part.shape[1:]) for part in patches)), camera.expand(3, -1)
+        rough = patches.rough_box(camera, rolls)
+        return rotate(self.glance(patches, rough, camera)[1][:, None, :3], rough.axes.mT).sum(0)
+
     def forward(self, patches: Patches, camera: Tensor, up: Tensor, up_is_exact: bool = False) -> Location:
         """`up` [B, 3] is the top of the sensor's image, which is only a hint, unless `up_is_exact`."""
         rough = patches.rough_box(camera, up)
-        nothing_stray = torch.zeros_like(patches.points[:, :SAMPLE, 0])
-        look, turns = self.coarse(patches, Look(rough, nothing_stray), camera, SAMPLE)
+        look, turns = self.glance(patches, rough, camera)
         said_up, tensor = turns[:, :3], turns[:, 3:]
         with torch.no_grad():
             if up_is_exact:

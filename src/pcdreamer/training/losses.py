@@ -5,7 +5,7 @@ from itertools import permutations, product
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import grid_sample
+from torch.nn.functional import grid_sample, normalize
 
 from pcdreamer import volume
 from pcdreamer.geometry import lowest, nearest, rotate, spread, take
@@ -19,7 +19,7 @@ from pcdreamer.training.targets import STEPS_PER_VOXEL
 
 NOISY_SHARE = 0.12  # of examples have a diffusion state; the rest teach the first step, from nothing
 FUSED_POINTS = 2048
-FUSED_SHAPES = 12  # of a batch, at most, for each of the fuser's two jobs
+FUSED_SHAPES = 6  # of a batch, at most, for each of the fuser's two jobs
 
 
 def cube_turns() -> Tensor:
@@ -35,24 +35,31 @@ def _length(vectors: Tensor) -> Tensor:
 
 def true_occupancy(batch: Batch, box: Box, half: Tensor) -> Tensor:
     """Each shape's soft occupancy [B, SIDE, SIDE, SIDE] on the grids that its scans were given."""
-    places = box.leave(volume.voxel_centres(volume.SIDE, half.device) * half[:, None])
-    places = places.view(len(batch.size), -1, 1, 1, 3) / volume.padded_half(batch.size)[:, None, None, None]
+    shapes = len(batch.size)
+    stored_half = volume.padded_half(batch.size).repeat_interleave(len(half) // shapes, 0)[:, None]
+    origin = box.centre[:, None] / stored_half
+    line = volume.voxel_line(volume.SIDE, half.device)[:, None]
+    x, y, z = (line * (box.axes * (half * box.diagonal)[..., None] / stored_half)[:, :, None]).unbind(1)
+    places = ((origin + x)[:, :, None] + y[:, None])[:, :, :, None] + z[:, None, None]
+    places = places.view(shapes, -1, volume.SIDE, volume.SIDE, 3)
     stored = batch.distance.permute(0, 3, 2, 1)[:, None].float()  # grid_sample takes x on the last axis
     distance = grid_sample(stored, places, padding_mode="border", align_corners=False) / STEPS_PER_VOXEL
     return ((volume.GROWTH - distance) / volume.SOFTNESS).sigmoid().view(-1, *[volume.SIDE] * 3)
 
 
-def volume_loss(logits: Tensor, truth: Tensor) -> Tensor:
+class VolumeLoss(nn.Module):
     """Cross-entropy that favours the surface, and Dice so that wiry objects count as much as bulky ones."""
-    logits, truth = logits.flatten(1), truth.flatten(1)
-    entropy = (cross_entropy(logits, truth, reduction="none") * (1 + 12 * truth * (1 - truth))).mean()
-    said = logits.sigmoid()
-    dice = (said - truth).square().sum(1) / ((said.square() + truth.square()).sum(1) + 1)
-    return 3 * entropy + dice.mean()
+
+    def forward(self, logits: Tensor, truth: Tensor) -> Tensor:
+        logits, truth = logits.flatten(1), truth.flatten(1)
+        entropy = (cross_entropy(logits, truth, reduction="none") * (1 + 12 * truth * (1 - truth))).mean(1)
+        said = logits.sigmoid()
+        dice = (said - truth).square().sum(1) / ((said.square() + truth.square()).sum(1) + 1)
+        return (3 * entropy + dice).mean()
 
 
 def dreamed_points(logits: Tensor, half: Tensor) -> Tensor:
-    """Points and trust [B, SUPPORT, 4] like those of the views of these volumes, without rendering any."""
+    """Points, normals and trust [B, SUPPORT, 7] like those of the views of these volumes, without rendering any."""
     logits = volume.closed(logits)
     crossed = volume.crossed_cells(logits)
     surface = volume.surface_in(
@@ -62,21 +69,31 @@ def dreamed_points(logits: Tensor, half: Tensor) -> Tensor:
     slide -= surface.normals * (slide * surface.normals).sum(-1, keepdim=True)
     points = (surface.points + slide) * half[:, None]
     chosen = spread(points, torch.ones_like(surface.trust, dtype=torch.bool), SUPPORT)
-    return take(torch.cat([points, surface.trust[..., None]], -1), chosen)
+    normals = normalize(surface.normals / half[:, None], dim=-1)
+    doubt = 0.7 * torch.rand_like(normals[..., :1]) ** 4  # Normals read off depth images err at edges.
+    normals = normalize(normals + doubt * torch.randn_like(normals), dim=-1)
+    return take(torch.cat([points, normals, surface.trust[..., None]], -1), chosen)
 
 
-def surface_gaps(points: Tensor, truth: Tensor, normals: Tensor) -> tuple[Tensor, Tensor]:
-    """Distances from points to the true surface, and back, less what sampling alone would leave."""
+def surface_gaps(points: Tensor, truth: Tensor, normals: Tensor, facing: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Distances from points to the true surface, and back, less what sampling alone would leave.
+
+    Points that say which way they are `facing` are matched to surface that faces likewise, so that the hidden
+    side of a board is not drawn to its seen side.
+    """
 
     def to_disc(offsets: Tensor, normals: Tensor, radius: float) -> Tensor:
         height = (offsets * normals).sum(-1)
         beyond = (_length(offsets - height[..., None] * normals) - radius).relu()
         return _length(torch.stack([height, beyond], -1))
 
-    closest = nearest(points, truth)[..., 0]
-    accuracy = to_disc(points - take(truth, closest), take(normals, closest), 0.006)
-    truth, normals = truth[:, :FUSED_POINTS], normals[:, :FUSED_POINTS]
-    return accuracy, to_disc(take(points, nearest(truth, points)[..., 0]) - truth, normals, 0.01)
+    ours, theirs = points, truth
+    if facing is not None:
+        ours, theirs = torch.cat([points, NEAR * facing], -1), torch.cat([truth, NEAR * normals], -1)
+    closest = nearest(ours, theirs)[..., 0]
+    accuracy = to_disc(points - take(truth, closest), take(normals, closest), 0.008)
+    closest = nearest(theirs[:, :FUSED_POINTS], ours)[..., 0]
+    return accuracy, to_disc(take(points, closest) - truth[:, :FUSED_POINTS], normals[:, :FUSED_POINTS], 0.015)
 
 
 class Losses(nn.Module):
@@ -86,7 +103,7 @@ class Losses(nn.Module):
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.volume_loss = model, VolumeLoss()
         self.register_buffer("turns", cube_turns())
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -94,7 +111,7 @@ class Losses(nn.Module):
         patches = Patches.of(batch.points)
         location = self.model.locator(patches, batch.told_camera, batch.told_up)
         losses = self.locating(location, batch.size.repeat_interleave(scans, 0), batch.stray.float())
-        losses["viewpoint"] = self.viewfinding(Patches(*(part[::2] for part in patches)), batch.camera[::2])
+        losses["viewpoint"] = self.viewfinding(Patches(*(part[::3] for part in patches)), batch.camera[::3])
 
         box = location.looks[-1].box.detach()
         scan = Located.of(location.looks[-1], batch.points, batch.told_camera)
@@ -103,7 +120,7 @@ class Losses(nn.Module):
         snr = 0.003 * 700**level * (chance < NOISY_SHARE)
         state = observe(truth, snr, torch.randn(len(truth), *[STATE_SIDE] * 3, device=truth.device))
         logits = self.model.dreamer(scan, state, snr)
-        losses["volume"] = volume_loss(logits, truth)
+        losses["volume"] = self.volume_loss(logits, truth)
 
         rows = slice(0, FUSED_SHAPES * scans, scans)
         scan, box = Located(*(part[rows] for part in scan)), Box(*(part[rows] for part in box))
@@ -133,15 +150,14 @@ class Losses(nn.Module):
 
     def fusing(self, scan: Located, dreamed: Tensor, truth: Tensor, normals: Tensor) -> dict[str, Tensor]:
         fused, alone = (self.model.fuser(scan, views, FUSED_POINTS) for views in (dreamed, None))
-        accuracy, coverage = surface_gaps(fused.points, truth, normals)
-        alone_accuracy, alone_coverage = surface_gaps(alone.points, truth, normals)
-        guess_accuracy, guess_coverage = surface_gaps(alone.seeds, truth, normals)
-        confidence = self.model.judge(torch.cat([fused.features, alone.features]))
-        return {
-            # Points that chase a part which the views lack would turn into fog, so coverage is capped.
-            "fused": 40 * (accuracy.mean() + 0.5 * coverage.clamp(max=NEAR).mean()),
-            "alone": 20 * (alone_accuracy.mean() + alone_coverage.mean()),
-            "guess": 20 * (guess_accuracy.mean() + guess_coverage.mean()),
-            "confidence": 0.5
-            * cross_entropy(confidence, (torch.cat([accuracy, alone_accuracy]) < NEAR).float()),
+        gaps = {
+            "fused": surface_gaps(fused.points, truth, normals, dreamed[:, :FUSED_POINTS, 3:6]),
+            "alone": surface_gaps(alone.points, truth, normals),
+            "guess": surface_gaps(alone.seeds, truth, normals),
         }
+        # Dreamed points should not chase parts that the views lack, nor flee from parts that they invent.
+        gaps["fused"] = 2 * gaps["fused"][0].clamp(max=2 * NEAR), 2 * gaps["fused"][1].clamp(max=2 * NEAR)
+        losses = {name: 20 * (accuracy.mean() + coverage.mean()) for name, (accuracy, coverage) in gaps.items()}
+        near = torch.cat([surface_gaps(fused.points.detach(), truth, normals)[0], gaps["alone"][0]]) < NEAR
+        confidence = self.model.judge(torch.cat([fused.features, alone.features]))
+        return losses | {"confidence": 0.5 * cross_entropy(confidence, near.float())}

@@ -1,17 +1,18 @@
 """The optimisers, and one step of them."""
 
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from pcdreamer.model import Model
-from pcdreamer.nets.dreamer import MirrorBlock
+from pcdreamer.nets.dreamer import MirrorBlock, VoxelHead
 from pcdreamer.nets.layers import Attention, PatchEncoder
 from pcdreamer.training.config import TrainConfig
 from pcdreamer.training.data import Batch
-from pcdreamer.training.losses import Losses
+from pcdreamer.training.losses import Losses, VolumeLoss
 
 WARMUP_STEPS = 150
 EAGER_STEPS = 3  # CUDA libraries must have chosen their kernels before a step can be recorded
@@ -59,8 +60,8 @@ class Stepper:
         self.losses = Losses(model).to(device).train()
         if config.compile:
             torch._dynamo.config.cache_size_limit = 64  # Each block is met in several sizes.
-            for module in model.modules():
-                if isinstance(module, Attention | MirrorBlock | PatchEncoder):
+            for module in chain(model.locator.modules(), model.dreamer.modules(), [self.losses.volume_loss]):
+                if isinstance(module, Attention | MirrorBlock | PatchEncoder | VoxelHead | VolumeLoss):
                     module.compile(dynamic=False)
         matrices, others = defaultdict(list), []
         for name, weight in model.named_parameters():

@@ -19,7 +19,7 @@ FAR = 4.0  # the distance that stands for anything beyond the band
 class Target(NamedTuple):
     size: np.ndarray  # [3], the extents of the centred box
     distance: np.ndarray  # [SIDE, SIDE, SIDE] int8 over the padded box, negative inside
-    surface: np.ndarray  # [SURFACE_POINTS, 6], shuffled points and normals of the outer surface
+    surface: np.ndarray  # [SURFACE_POINTS, 6], shuffled points and outward normals of the outer surface
 
 
 @njit(inline="always")
@@ -110,8 +110,18 @@ def make_target(mesh: Mesh, rng: np.random.Generator) -> Target:
         buried &= np.roll(inside, 1, axis) & np.roll(inside, -1, axis)
     steps = np.maximum(steps, buried * np.int8(STEPS_PER_VOXEL))  # Inner parts leave no trace.
 
+    distance = steps * (1 - 2 * inside.view(np.int8))
+
+    def at(grid: np.ndarray, places: np.ndarray) -> np.ndarray:
+        x, y, z = places.astype(np.intp).T
+        return grid.take((x * SIDE + y) * SIDE + z)
+
     points, normals = mesh.sample(3 * SURFACE_POINTS // 2, rng)
-    x, y, z = (points * per_unit + SIDE / 2).astype(np.intp).T
-    outer = rng.permutation(np.flatnonzero(~buried[x, y, z]))
-    surface = np.hstack([points, normals]).take(np.resize(outer, SURFACE_POINTS), axis=0)
-    return Target(size, steps * (1 - 2 * inside.view(np.int8)), surface)
+    outer = rng.permutation(np.flatnonzero(~at(buried, points * per_unit + SIDE / 2)))
+    points, normals = (part.take(np.resize(outer, SURFACE_POINTS), axis=0) for part in (points, normals))
+    # Normals point to the side with more room. A sheet has room on both, so each of its points takes either.
+    places, reach = points * per_unit + SIDE / 2, normals / per_unit
+    reach *= 1.2 / (np.sqrt(np.einsum("ij,ij->i", reach, reach))[:, None] + 1e-12)
+    ahead, behind = (at(distance, places + side).clip(max=STEPS_PER_VOXEL // 3) for side in (reach, -reach))
+    normals *= np.sign(ahead + rng.uniform(-0.5, 0.5, SURFACE_POINTS) - behind)[:, None]
+    return Target(size, distance, np.hstack([points, normals]))

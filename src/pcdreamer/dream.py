@@ -1,0 +1,43 @@
+"""Dream: a prior turns a framed scan into posed depth views of the whole object."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+
+from pcdreamer import volume
+from pcdreamer.frame import FramedScan
+from pcdreamer.nets.dreamer import STATE_SIDE, Dreamer, observe
+from pcdreamer.views import Views
+
+VIEW_SIDE = 96
+
+
+class Prior(Protocol):
+    def dream(self, scan: FramedScan, rng: np.random.Generator) -> Views:
+        """Views of the whole object in the scan's coordinates. `rng` is the only source of chance."""
+        ...
+
+
+@dataclass(frozen=True)
+class BuiltinPrior:
+    """Denoises one volume and renders it, so that the views agree by construction.
+
+    One step gives the best single estimate; more steps draw one of the plausible shapes.
+    """
+
+    network: Dreamer
+    steps: int = 1
+
+    def dream(self, scan: FramedScan, rng: np.random.Generator) -> Views:
+        device = scan.located.points.device
+        state, snr = torch.zeros(1, *[STATE_SIDE] * 3, device=device), torch.zeros(1, device=device)
+        logits = self.network(scan.located, state, snr)
+        for power in np.geomspace(0.01, 1, self.steps)[:-1]:
+            noise = torch.from_numpy(rng.standard_normal(state.shape, np.float32)).to(device)
+            state = state + observe(logits.sigmoid(), power - snr, noise)
+            snr = torch.full_like(snr, power)
+            logits = self.network(scan.located, state, snr)
+        mesh, trust = volume.to_mesh(volume.closed(logits)[0], scan.located.half[0])
+        return Views.of_mesh(mesh, trust.cpu().numpy(), VIEW_SIDE)

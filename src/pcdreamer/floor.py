@@ -1,0 +1,3 @@
+import numpy as np
+class Floor: ...
+def find_floor(*a): return None

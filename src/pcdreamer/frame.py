@@ -1,0 +1,124 @@
+"""Frame: set the floor and strays aside, and find the viewpoint and the object's axes and size.
+
+This is the only stage that knows the user's coordinates.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from pcdreamer.completion import Assumptions, Source
+from pcdreamer.errors import InputError
+from pcdreamer.floor import Floor, find_floor
+from pcdreamer.model import Model
+from pcdreamer.nets.dreamer import POINTS
+from pcdreamer.nets.locator import Located, Patches
+from pcdreamer.scan import MIN_POINTS, Scan
+from pcdreamer.viewpoint import could_have_seen, estimate_camera, image_top, prefer_origin
+
+SAMPLE = 40_000  # Only this many points are looked at, unless the result needs more.
+SEEN_THROUGH = 0.015  # of the object's diagonal: how far behind a point the camera must see to rule it out
+FARTHEST = 1e4  # in the scan's own radii; anything beyond is as good as infinitely far
+
+
+@dataclass(frozen=True)
+class FramedScan:
+    """A scan in its object's own coordinates: centred, y up, with an estimated diagonal of 1."""
+
+    located: Located  # a batch of one, as the networks take it
+    points: np.ndarray  # [N, 3] float32, a shuffled sample of the points that belong to the object
+    rows: np.ndarray  # [N], their rows in the source
+    source: Scan
+    centre: np.ndarray  # [3], the origin in the source's coordinates
+    axes: np.ndarray  # [3, 3], the unit steps in the source's coordinates, one a row
+    floor: Floor | None
+    assumed: Assumptions
+
+    def to_source(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.axes + self.centre
+
+    def from_source(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.centre) @ np.linalg.inv(self.axes)
+
+    def settle(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """New points [M, 3] with any below the floor raised onto it, and which of them no camera saw through."""
+        allowed = np.ones(len(points), bool)
+        if self.floor is not None:
+            points = self.from_source(self.floor.raise_onto(self.to_source(points)))
+        if self.source.frame is not None:
+            margin = SEEN_THROUGH * float(np.linalg.norm(self.axes[0]))
+            allowed = ~self.source.frame.sees_through(self.to_source(points), margin)
+        return points, allowed
+
+
+def _sample(points: np.ndarray, among: np.ndarray | None, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The shuffled rows of up to `count` distinct points."""
+    total = len(points if among is None else among)
+    rows = rng.choice(total, min(total, count), replace=False)
+    rows = rows if among is None else among[rows]
+    bits = points[rows].view(np.uint64)
+    keys = bits[:, 0] ^ (bits[:, 1] >> 21 | bits[:, 1] << 43) ^ (bits[:, 2] >> 42 | bits[:, 2] << 22)
+    rows = rows[np.sort(np.unique(keys, return_index=True)[1])]
+    if len(rows) < MIN_POINTS:
+        raise InputError(f"too few points: {len(rows)} distinct, and at least {MIN_POINTS} are needed")
+    return rows
+
+
+def frame(
+    model: Model, scan: Scan, camera: np.ndarray | None, up: np.ndarray | None, count: int, rng: np.random.Generator
+) -> FramedScan:
+    """Frame a scan for a result of `count` points. `camera` and `up` override whatever else is known."""
+    size = max(SAMPLE, 3 * count)
+    rows = _sample(scan.points, None, size, rng)
+    camera_from: Source = "given"
+    if camera is None and scan.camera is not None:
+        camera, camera_from = scan.camera, "file"
+    elif camera is None and could_have_seen(np.zeros(3), scan.points[rows]):
+        camera, camera_from = np.zeros(3), "origin"
+
+    def top() -> np.ndarray | None:
+        return scan.up if scan.up is not None else image_top(camera, scan.points[rows])
+
+    up_from: Source = "estimated" if up is None else "given"
+    floor, floor_points = find_floor(scan.points[rows], camera, top() if up is None else up, rng), 0
+    if floor is not None:
+        above = np.flatnonzero(floor.clears(scan.points))
+        rows, floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)
+        if up is None:
+            up, up_from = floor.normal, "floor"
+
+    # The networks work in float32, so the user's offset and unit come off first, in float64.
+    points = scan.points[np.resize(rows, max(len(rows), POINTS))]
+    middle = np.median(points[:POINTS], axis=0)
+    radius = np.median(np.abs(points[:POINTS] - middle).max(1))
+
+    def tensor(vectors: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(vectors.clip(-FARTHEST, FARTHEST)).float()[None].to(model.device)
+
+    patches = Patches.of(tensor((points - middle) / radius))
+    if camera is None or camera_from == "origin":
+        normals = None if scan.normals is None else scan.normals[rows]
+        estimate = middle + radius * estimate_camera(model.viewfinder, patches, normals)
+        if camera is None or not prefer_origin(estimate, middle):
+            camera, camera_from = estimate, "estimated"
+    away = (camera - middle) / radius
+    eye = tensor(away * min(1, FARTHEST / (np.abs(away).max() + 1e-9)))
+    hint = up if up is not None else scan.up if camera_from == "estimated" else top()
+    upward = model.locator.guess_up(patches, eye) if hint is None else tensor(hint / np.abs(hint).max())
+    look = model.locator(patches, eye, upward, up_is_exact=up is not None).looks[-1]
+
+    located = Located.of(look, patches.points, eye)
+    kept = located.kept[0, : len(rows)].cpu().numpy()
+    axes, centre, extents = (part[0].double().cpu().numpy() for part in look.box)
+    strays = np.count_nonzero(~kept) * max((len(scan.points) - floor_points) / size, 1)
+    return FramedScan(
+        located=located,
+        points=located.points[0, : len(rows)].cpu().numpy()[kept],
+        rows=rows[kept],
+        source=scan,
+        centre=middle + radius * centre,
+        axes=axes * (radius * np.linalg.norm(extents)),
+        floor=floor,
+        assumed=Assumptions(camera, camera_from, axes[1], up_from, floor_points, round(strays)),
+    )
