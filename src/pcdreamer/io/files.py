@@ -1,5 +1,6 @@
-"""What all formats share: choosing by suffix, naming the file in errors, and writing safely."""
+"""What all formats share: choosing by suffix, limits, naming the file in errors, and writing safely."""
 
+import io
 import os
 import uuid
 from collections.abc import Collection, Iterator
@@ -8,8 +9,38 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pcdreamer.errors import InputError
+from pcdreamer.scan import MAX_POINTS
 
 AnyPath = str | os.PathLike[str]
+
+TRUNCATED = "the file is truncated: it holds less than its header declares"
+OVERLONG = "the file holds more than its header declares"
+
+
+def check_count(points: int) -> None:
+    """Refuse too many points. Readers call this before they allocate what a header asks for."""
+    if points > MAX_POINTS:
+        raise InputError(f"{points:,} points are over the limit of {MAX_POINTS:,}")
+
+
+def bytes_left(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size - file.tell()
+
+
+def as_text(file: BinaryIO) -> io.TextIOWrapper:
+    return io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
+
+
+@contextmanager
+def parsing(suffix: str) -> Iterator[None]:
+    """Raise whatever a format's library raises in the block as an `InputError`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"not a valid {suffix[1:].upper()} file, or truncated: {cause}") from error
 
 
 @contextmanager

@@ -1,12 +1,13 @@
-"""Mesh files, read for training."""
+"""Mesh files, read with trimesh."""
 
 import io
-from typing import cast
+from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 
 from pcdreamer.errors import InputError
-from pcdreamer.io.files import AnyPath, reading
+from pcdreamer.io.files import AnyPath, parsing, reading
 from pcdreamer.mesh import Mesh
 
 MESH_SUFFIXES = (".obj", ".ply", ".stl", ".off", ".glb")
@@ -15,7 +16,7 @@ _TEXT_SUFFIXES = (".obj", ".off")
 
 def read_mesh(path: AnyPath) -> Mesh:
     """The file's triangles that have area, as one mesh whose box is centred and has diagonal 1."""
-    with reading(path, MESH_SUFFIXES) as (file, suffix), np.errstate(all="ignore"):
+    with reading(path, MESH_SUFFIXES) as (file, suffix), parsing(suffix), np.errstate(all="ignore"):
         vertices, faces = _load(file.read(), suffix)
         if not np.isfinite(vertices).all():
             raise InputError("some vertices are not finite")
@@ -30,30 +31,35 @@ def read_mesh(path: AnyPath) -> Mesh:
     return Mesh(vertices.astype(np.float32), faces.reshape(-1, 3).astype(np.int32))
 
 
-def _load(data: bytes, suffix: str) -> tuple[np.ndarray, np.ndarray]:
-    """The float64 vertices and the faces of every mesh in the scene, each moved to its place."""
+def placed_parts(data: bytes, suffix: str) -> Iterator[tuple[Any, np.ndarray]]:
+    """Every mesh or cloud in the scene, with its float64 vertices moved to their place."""
     import trimesh
 
     if suffix in _TEXT_SUFFIXES:  # trimesh needs an optional package for anything but UTF-8
         data = data.decode("utf-8-sig", errors="replace").encode()
-    vertices, faces, count = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
     try:
         # Given bytes and no path, trimesh cannot follow references to other files.
         loaded = trimesh.load(
             io.BytesIO(data), file_type=suffix[1:], force="scene", process=False, skip_materials=True
         )
-        scene = cast(trimesh.Scene, loaded)
-        for node in scene.graph.nodes_geometry:
-            transform, name = scene.graph[node]
-            part = scene.geometry[name]
-            if isinstance(part, trimesh.Trimesh) and len(part.faces):
-                if part.faces.min() < 0 or part.faces.max() >= len(part.vertices):
-                    raise IndexError("a face refers to a missing vertex")
-                vertices.append(np.asarray(part.vertices) @ transform[:3, :3].T + transform[:3, 3])
-                faces.append(np.asarray(part.faces) + count)
-                count += len(part.vertices)
-        return np.concatenate(vertices), np.concatenate(faces)
-    except Exception as error:  # trimesh's parsers raise all kinds
-        # A broken binary file is retried as text, and ends at the import of that optional package.
-        cause = "it is damaged, or its text is not UTF-8" if isinstance(error, ImportError) else error
-        raise InputError(f"not a valid {suffix[1:].upper()} file: {cause}") from error
+    except ImportError as error:  # a broken binary file is retried as text, and ends at that package
+        raise ValueError("it is damaged, or its text is not UTF-8") from error
+    scene = cast(trimesh.Scene, loaded)
+    for node in scene.graph.nodes_geometry:
+        transform, name = scene.graph[node]
+        part = scene.geometry[name]
+        if isinstance(part, trimesh.Trimesh | trimesh.PointCloud) and len(part.vertices):
+            yield part, np.asarray(part.vertices) @ transform[:3, :3].T + transform[:3, 3]
+
+
+def _load(data: bytes, suffix: str) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices and the faces of all the scene's meshes."""
+    vertices, faces, count = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
+    for part, placed in placed_parts(data, suffix):
+        if len(getattr(part, "faces", ())):
+            if part.faces.min() < 0 or part.faces.max() >= len(placed):
+                raise InputError("a face refers to a missing vertex")
+            vertices.append(placed)
+            faces.append(np.asarray(part.faces) + count)
+            count += len(placed)
+    return np.concatenate(vertices), np.concatenate(faces)

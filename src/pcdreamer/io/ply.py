@@ -8,12 +8,16 @@ import io
 import re
 import struct
 from array import array
+from operator import itemgetter
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from pcdreamer.errors import InputError
-from pcdreamer.scan import MAX_POINTS
+from pcdreamer.io import cells
+from pcdreamer.io.columns import from_roles, require_roles, to_columns
+from pcdreamer.io.files import OVERLONG, TRUNCATED, as_text, check_count
+from pcdreamer.scan import Scan
 
 _MAX_HEADER_BYTES = 1 << 20
 _END_OF_HEADER = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(\r*\n|\r|\Z)")
@@ -25,8 +29,6 @@ _TYPES = {
     **dict(int8="b", uint8="B", int16="h", uint16="H", int32="i", uint32="I", int64="q", uint64="Q"),
     **dict(float16="e", float32="f", float64="d"),
 }
-_TRUNCATED = "the file is truncated: it holds less than its header declares"
-_OVERLONG = "the file holds more than its header declares"
 
 
 class _Property(NamedTuple):
@@ -41,8 +43,8 @@ class _Element(NamedTuple):
     properties: list[_Property]
 
 
-def read_points(file: BinaryIO) -> np.ndarray:
-    """The [N, 3] float64 vertices. Text keeps all its digits, whatever type the header gives it."""
+def read(file: BinaryIO) -> Scan:
+    """The vertices. Text keeps all its digits, whatever type the header gives it."""
     head = file.read(_MAX_HEADER_BYTES)
     end = _END_OF_HEADER.search(head)
     header = head[: end.end() if end else None].decode("utf-8-sig", errors="replace")
@@ -56,34 +58,35 @@ def read_points(file: BinaryIO) -> np.ndarray:
     vertex = next((element for element in elements if element.name == "vertex"), None)
     if vertex is None:
         raise InputError("the file has no vertices")
-    if vertex.rows > MAX_POINTS:
-        raise InputError(f"the header declares {vertex.rows:,} points, over the limit of {MAX_POINTS:,}")
-    names = [None if p.item_size else p.name for p in vertex.properties]
-    if missing := [axis for axis in "xyz" if axis not in names]:
-        raise InputError(f"the vertices have no {', '.join(missing)} property")
-    columns = [names.index(axis) for axis in "xyz"]
+    check_count(vertex.rows)
+    roles = require_roles(("" if p.item_size else p.name for p in vertex.properties), "property")
     least = sum(e.rows * (struct.calcsize(p.code) if order else 1) for e in elements for p in e.properties)
     if least > file.seek(0, io.SEEK_END) - end.end():
-        raise InputError(_TRUNCATED)
+        raise InputError(TRUNCATED)
 
     file.seek(end.end())
     if order:
-        return _read_binary(file.read(), order, elements, vertex, columns)
-    with io.TextIOWrapper(file, encoding="utf-8", errors="replace") as text:
-        return _read_text(text, len(lines) + 1, elements, vertex, columns)
+        table = _read_binary(file.read(), order, elements, vertex)
+        return from_roles({role: table[f"f{column}"] for role, column in roles.items()})
+    with as_text(file) as text:
+        table = _read_text(text, len(lines) + 1, elements, vertex, list(roles.values()))
+    columns = {}
+    for (role, column), values in list(zip(roles.items(), table.T, strict=True))[3:]:
+        is_bytes = vertex.properties[column].code == "B" and (values % 1 == 0).all()
+        columns[role] = values.astype(np.uint8) if is_bytes else values
+    return from_roles(columns, np.ascontiguousarray(table[:, :3]))
 
 
-def encode(points: np.ndarray, fields: dict[str, np.ndarray]) -> bytes:
-    """A binary file. Coordinates are doubles unless floats are exact, fields floats unless boolean."""
-    with np.errstate(over="ignore"):
-        precision = "float" if np.array_equal(points.astype(np.float32), points) else "double"
-    types = dict.fromkeys("xyz", precision)
-    types |= {name: "uchar" if values.dtype == bool else "float" for name, values in fields.items()}
-    dtype = np.dtype([(name, "<" + _TYPES[kind]) for name, kind in types.items()])
-    table = np.rec.fromarrays([*points.T, *fields.values()], dtype=dtype)
-    properties = "".join(f"property {kind} {name}\n" for name, kind in types.items())
+def encode(points: np.ndarray, colours: np.ndarray | None, fields: dict[str, np.ndarray]) -> bytes:
+    """A binary file. Coordinates are doubles unless floats are exact."""
+    floats = points.astype(np.float32)
+    columns = to_columns(floats if np.array_equal(floats, points) else points, colours, fields)
+    dtype = np.dtype([(name, "<" + values.dtype.char) for name, values in columns.items()])
+    table = np.rec.fromarrays(list(columns.values()), dtype=dtype)
+    kinds = {"B": "uchar", "f": "float", "d": "double"}
+    properties = "".join(f"property {kinds[values.dtype.char]} {name}\n" for name, values in columns.items())
     header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(table)}\n{properties}end_header\n"
-    return header.encode() + table.tobytes()
+    return header.encode() + table.data
 
 
 def _parse_header(lines: list[str]) -> tuple[str, list[_Element]]:
@@ -111,19 +114,16 @@ def _parse_header(lines: list[str]) -> tuple[str, list[_Element]]:
     return order, [element for element in elements if element.rows and element.properties]
 
 
-def _read_binary(
-    data: bytes, order: str, elements: list[_Element], vertex: _Element, columns: list[int]
-) -> np.ndarray:
+def _read_binary(data: bytes, order: str, elements: list[_Element], vertex: _Element) -> np.ndarray:
     offset = 0
     for element in elements[: elements.index(vertex) + 1]:
         try:
             table, offset = _binary_table(data, offset, order, element)
         except (ValueError, struct.error):
-            raise InputError(_TRUNCATED) from None
+            raise InputError(TRUNCATED) from None
     if vertex is elements[-1] and data[offset:].strip(b"\0\t\n\r "):
-        raise InputError(_OVERLONG)
-    with np.errstate(invalid="ignore"):  # widening a signalling NaN
-        return np.stack([table[f"f{column}"] for column in columns], axis=1, dtype=np.float64)
+        raise InputError(OVERLONG)
+    return table
 
 
 def _binary_table(data: bytes, offset: int, order: str, element: _Element) -> tuple[np.ndarray, int]:
@@ -148,14 +148,14 @@ def _read_text(
     lines = ((number, line) for number, line in enumerate(text, first_line) if not line.isspace())
     lists = [column for column, p in enumerate(vertex.properties) if p.item_size]
     width = len(vertex.properties)
-    x, y, z = columns
+    pick = itemgetter(*columns)
     values = array("d")
     # Every element's rows are counted, or a face could pass for a missing vertex.
     for element in elements:
         for _ in range(element.rows):
             number, line = next(lines, (0, ""))
             if not line:
-                raise InputError(_TRUNCATED)
+                raise InputError(TRUNCATED)
             if element is not vertex:
                 continue
             words = line.split()
@@ -164,13 +164,17 @@ def _read_text(
                     del words[column + 1 : column + 1 + int(words[column])]
                 if len(words) != width:
                     raise ValueError
-                values.extend((float(words[x]), float(words[y]), float(words[z])))
+                values.fromlist(list(map(float, pick(words))))
             except (IndexError, ValueError):
                 if not _WINDOWS_NOT_FINITE.search(line):
                     raise InputError(
                         f"line {number} should be {width} numbers like -1.5 with spaces between them,"
                         f" not {line.strip()[:80]!r}"
                     ) from None
+                if len(words) == width:  # the point may be sound, and only its normal missing
+                    values.fromlist(
+                        [np.nan if (v := cells.number(w, ".")) is None else v for w in pick(words)]
+                    )
     if next(lines, None):
-        raise InputError(_OVERLONG)
-    return np.frombuffer(values).reshape(-1, 3)
+        raise InputError(OVERLONG)
+    return np.frombuffer(values).reshape(-1, len(columns))
