@@ -4,6 +4,7 @@ trimesh reads STL and GLB. From OBJ it would drop vertices that no face uses and
 seams, and from OFF it would drop colours and normals, so these two are read line by line.
 """
 
+import io
 import itertools
 import json
 import re
@@ -66,15 +67,23 @@ def read_off(file: BinaryIO) -> Scan:
 
 def read_stl(file: BinaryIO) -> Scan:
     """Each corner once, though the format repeats it for every triangle."""
+    from trimesh.exchange.stl import load_stl_ascii, load_stl_binary
+
+    load = load_stl_ascii
     size, head = bytes_left(file), file.read(512)
-    if b"\0" in head:  # binary
+    if b"\0" in head:
+        load = load_stl_binary
         triangles = int.from_bytes(head[80:84], "little")
         check_count(triangles // 2)  # a closed surface has half as many vertices
         if size < 84 + 50 * triangles:
             raise InputError(TRUNCATED)
         size = 84 + 50 * triangles
     file.seek(0)
-    parts = [placed for _, placed in placed_parts(file.read(size), ".stl")]
+    # Not through a scene, which would hold several float64 copies of every corner.
+    data = file.read(size)
+    loaded = load(io.BytesIO(data if load is load_stl_binary else data.decode(errors="replace").encode()))
+    parts = [solid["vertices"] for solid in loaded.get("geometry", {"": loaded}).values()]
+    del data, loaded
     if not parts:
         raise InputError("not an STL file, or truncated: it has no complete solid")
     points = np.concatenate(parts) if len(parts) > 1 else parts[0]
@@ -83,7 +92,7 @@ def read_stl(file: BinaryIO) -> Scan:
     first[0] = True
     for axis in points.T:
         first[1:] |= np.diff(axis[order]) != 0
-    return Scan(points[np.sort(order[first])])
+    return Scan(points[np.sort(order[first])].astype(np.float64))
 
 
 def read_glb(file: BinaryIO) -> Scan:
