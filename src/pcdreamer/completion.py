@@ -47,7 +47,9 @@ class Completion:
             points=np.concatenate([points, new.points]),
             confidence=np.concatenate([np.ones(len(points), np.float32), new.confidence]),
             observed=np.concatenate([np.ones(len(points), bool), new.observed]),
-            colours=None if colours is None or new.colours is None else np.concatenate([colours, new.colours]),
+            colours=None
+            if colours is None or new.colours is None
+            else np.concatenate([colours, new.colours]),
         )
 
     def write(self, path: str | PathLike[str]) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from pcdreamer.completion import Completion
+from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan
 from pcdreamer.fuse import Coarse
 from pcdreamer.nets.fuser import Judge
@@ -13,33 +14,52 @@ DOUBTFUL = 0.15  # Points below this confidence are dropped,
 MOST_DROPPED = 0.25  # but never more than this share.
 BESIDE_SCAN = 0.012  # Nearer to the scan than this, the scan knows better.
 CANDIDATES = 4  # for each point of the result
+BACK = -0.1
 
 
-def consolidate(judge: Judge, scan: FramedScan, coarse: Coarse, count: int, rng: np.random.Generator) -> Completion:
+def consolidate(
+    judge: Judge, scan: FramedScan, coarse: Coarse, count: int, rng: np.random.Generator
+) -> Completion:
     confidence = judge(coarse.features).sigmoid().cpu().numpy()
     trusted = confidence >= min(DOUBTFUL, np.quantile(confidence, MOST_DROPPED))
-    return merge(scan, coarse.points[trusted], confidence[trusted], count, rng)
+    seeds = _merge(scan, np.column_stack([coarse.points, coarse.normals, confidence])[trusted])
 
-
-def merge(
-    scan: FramedScan, points: np.ndarray, confidence: np.ndarray, count: int, rng: np.random.Generator
-) -> Completion:
-    """Exactly `count` even points from the scan and from the surface that it spans with `points`."""
-    seen, rows = scan.points, scan.rows
-    spacing = np.median(cKDTree(points).query(points[::8], 2)[0][:, 1])
-    anchors = seen[keep_apart(seen, max(0.9 * spacing, 1e-3))]
-    apart = np.isinf(cKDTree(seen[:8192], balanced_tree=False).query(points, distance_upper_bound=BESIDE_SCAN)[0])
-    confidence = np.concatenate([np.ones(len(anchors), np.float32), confidence[apart]])
-    new, parent = densify(np.concatenate([anchors, points[apart]]), CANDIDATES * count, rng)
-
+    new, parent = densify(seeds[:, :3], seeds[:, 3:6], CANDIDATES * count + 1000, rng)
     new, allowed = scan.settle(new)
-    new, parent = new[allowed], parent[allowed]
-    chosen = thin(np.concatenate([seen, new]), count)
-    rows, fresh = np.sort(rows[chosen[chosen < len(seen)]]), chosen[chosen >= len(seen)] - len(seen)
+    new, confidence = new[allowed], seeds[parent[allowed], 6]
+    if len(scan.points) + len(new) < count:
+        raise InputError("the depth frame shows empty space wherever the object could be")
+
+    # The scan's points come first, so that new ones only fill the gaps between them.
+    chosen = thin(np.concatenate([scan.points, new]), count)
+    seen, fresh = np.split(chosen, [np.searchsorted(chosen, len(scan.points))])
+    rows, fresh = np.sort(scan.rows[seen]), fresh - len(scan.points)
+    colours = scan.source.colours
+    if colours is not None:
+        colours = colours[np.concatenate([rows, scan.rows[_nearby(scan.points, new[fresh])]])]
     return Completion(
         points=np.concatenate([scan.source.points[rows], scan.to_source(new[fresh])]),
-        confidence=np.concatenate([np.ones(len(rows), np.float32), confidence[parent[fresh]]]),
+        confidence=np.concatenate([np.ones(len(rows), np.float32), confidence[fresh]]),
         observed=np.arange(count) < len(rows),
-        colours=None,
+        colours=colours,
         assumed=scan.assumed,
     )
+
+
+def _nearby(seen: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return cKDTree(seen, balanced_tree=False).query(points, eps=0.5)[1]
+
+
+def _merge(scan: FramedScan, seeds: np.ndarray) -> np.ndarray:
+    """Seeds [M, 7] (position, normal, confidence) with the thinned scan in place of those beside it."""
+    points, camera = seeds[:, :3], scan.located.camera[0].cpu().numpy()
+
+    def to_camera(points: np.ndarray) -> np.ndarray:
+        return (camera - points) / (np.linalg.norm(camera - points, axis=1, keepdims=True) + 1e-9)
+
+    spacing = np.median(cKDTree(points, balanced_tree=False).query(points[::8], 2)[0][:, 1])
+    seen = scan.points[keep_apart(scan.points, max(0.9 * spacing, 1e-3))]
+    gaps = cKDTree(scan.points[:8192], balanced_tree=False).query(points, distance_upper_bound=BESIDE_SCAN)[0]
+    far_side = (seeds[:, 3:6] * to_camera(points)).sum(1) < BACK  # of a board, however thin
+    measured = np.column_stack([seen, to_camera(seen), np.ones(len(seen), np.float32)])
+    return np.concatenate([measured, seeds[np.isinf(gaps) | far_side]])

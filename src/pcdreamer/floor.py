@@ -1,3 +1,97 @@
+"""The floor or table that an object stands on."""
+
+from dataclasses import dataclass
+
 import numpy as np
-class Floor: ...
-def find_floor(*a): return None
+import torch
+
+from pcdreamer.sampling import keep_apart
+from pcdreamer.scan import MIN_POINTS
+
+SAMPLE = 6000
+TRIALS = 400
+BAND = 0.008  # of the scan's extent: how near a trial plane its points must lie
+STEEPEST_HINT = np.cos(np.radians(78))  # A camera may look down this steeply at a floor.
+
+
+@dataclass(frozen=True)
+class Floor:
+    """A plane in the scan's own coordinates."""
+
+    point: np.ndarray  # [3]
+    normal: np.ndarray  # [3], of unit length, upward
+    thickness: float  # Points lower than this are the floor's own.
+
+    def heights(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.normal - self.point @ self.normal
+
+    def clears(self, points: np.ndarray) -> np.ndarray:
+        return self.heights(points) > self.thickness
+
+    def raise_onto(self, points: np.ndarray) -> np.ndarray:
+        return points - self.heights(points).clip(max=0)[:, None] * self.normal
+
+
+def _bounding_plane(points: np.ndarray, top: np.ndarray | None, rng: np.random.Generator) -> Floor | None:
+    """The largest plane with next to nothing beneath it, among points that span about 1."""
+    even = points[keep_apart(points.astype(np.float32), 0.025)]  # Area counts, not density.
+    a, b, c = even[rng.integers(len(even), size=(3, TRIALS))]
+    normals = np.cross(b - a, c - a)
+    areas = np.linalg.norm(normals, axis=1)
+    normals /= areas[:, None] + 1e-12
+    # In torch, because a large product in NumPy leaves threads spinning that then slow the networks.
+    heights = (torch.from_numpy(normals) @ torch.from_numpy(even).T).numpy() - (normals * a).sum(1)[:, None]
+    above, below = (np.count_nonzero(side > BAND, axis=1) for side in (heights, -heights))
+    scores = np.where(areas > 1e-4, len(even) - above - below - 2 * np.minimum(above, below), 0)
+    if top is not None:
+        scores *= np.abs(normals @ top) > STEEPEST_HINT * np.linalg.norm(top)
+    if scores.max() < 0.1 * len(even):
+        return None
+
+    plane = Floor(a[scores.argmax()], normals[scores.argmax()], BAND)
+    for _ in range(3):
+        near = even[np.abs(plane.heights(even)) <= plane.thickness]
+        middle = near.mean(0)
+        normal = np.linalg.eigh((near - middle).T @ (near - middle))[1][:, 0]
+        noise = 1.48 * np.median(np.abs((near - middle) @ normal))
+        plane = Floor(middle, normal, float(np.clip(3.5 * noise, BAND / 4, 3 * BAND)))
+    heights = plane.heights(points)
+    flipped = np.count_nonzero(heights < -plane.thickness) > np.count_nonzero(heights > plane.thickness)
+    return Floor(plane.point, -plane.normal if flipped else plane.normal, plane.thickness)
+
+
+def _supports(plane: Floor, points: np.ndarray, side_is_known: bool) -> bool:
+    """Whether something stands on the plane and the plane reaches well beyond it, unlike its own top."""
+    heights = plane.heights(points)
+    own, standing = points[np.abs(heights) <= plane.thickness], points[heights > plane.thickness]
+    if len(standing) < MIN_POINTS or np.count_nonzero(heights < -2 * plane.thickness) > 0.2 * len(standing):
+        return False
+    turns = np.arange(16) * np.pi / 8
+    around = np.stack([np.cos(turns), np.sin(turns)], 1) @ np.linalg.svd(plane.normal[None])[2][1:]
+    reach, footprint = (
+        np.quantile(own @ around.T, 0.995, axis=0),
+        np.quantile(standing @ around.T, 0.96, axis=0),
+    )
+    gap, height = np.quantile(plane.heights(standing), [0.002, 0.95])
+    size = np.hypot((footprint[:8] + footprint[8:]).max(), height)
+    overhang = np.sort(reach - footprint) / size
+    gap = (gap - plane.thickness) / size
+    if side_is_known:
+        return bool(gap < 0.3 and height > 0.015 and overhang[3] > 0.1 and overhang.mean() > 0.33)
+    # Here a table's top could be a floor upside down, or a door with its knob one on its side.
+    return bool(gap < 0.1 and height > 0.06 and overhang[0] > 0.1 and overhang.mean() > 0.42)
+
+
+def find_floor(
+    points: np.ndarray, camera: np.ndarray | None, top: np.ndarray | None, rng: np.random.Generator
+) -> Floor | None:
+    """The floor among shuffled points, if there is one. `top` points roughly up, where that is known."""
+    middle = np.median(points[:SAMPLE], axis=0)
+    extent = 2 * np.quantile(np.linalg.norm(points[:SAMPLE] - middle, axis=1), 0.95)
+    points = ((points[:SAMPLE] - middle) / extent).clip(-100, 100)
+    plane = _bounding_plane(points, top, rng)
+    if plane is None or not _supports(plane, points, camera is not None or top is not None):
+        return None
+    floor = Floor(middle + extent * plane.point, plane.normal, extent * plane.thickness)
+    from_beneath = camera is not None and floor.heights(camera) < 0
+    return None if from_beneath or (top is not None and floor.normal @ top < 0) else floor

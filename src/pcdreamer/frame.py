@@ -15,7 +15,7 @@ from pcdreamer.model import Model
 from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.nets.locator import Located, Patches
 from pcdreamer.scan import MIN_POINTS, Scan
-from pcdreamer.viewpoint import could_have_seen, estimate_camera, image_top, prefer_origin
+from pcdreamer.viewpoint import estimate_camera, image_top, in_camera_frame, origin_agrees
 
 SAMPLE = 40_000  # Only this many points are looked at, unless the result needs more.
 SEEN_THROUGH = 0.015  # of the object's diagonal: how far behind a point the camera must see to rule it out
@@ -42,7 +42,7 @@ class FramedScan:
         return (points - self.centre) @ np.linalg.inv(self.axes)
 
     def settle(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """New points [M, 3] with any below the floor raised onto it, and which of them no camera saw through."""
+        """New points [M, 3] raised out of the floor, and which of them the camera did not see through."""
         allowed = np.ones(len(points), bool)
         if self.floor is not None:
             points = self.from_source(self.floor.raise_onto(self.to_source(points)))
@@ -66,7 +66,12 @@ def _sample(points: np.ndarray, among: np.ndarray | None, count: int, rng: np.ra
 
 
 def frame(
-    model: Model, scan: Scan, camera: np.ndarray | None, up: np.ndarray | None, count: int, rng: np.random.Generator
+    model: Model,
+    scan: Scan,
+    camera: np.ndarray | None,
+    up: np.ndarray | None,
+    count: int,
+    rng: np.random.Generator,
 ) -> FramedScan:
     """Frame a scan for a result of `count` points. `camera` and `up` override whatever else is known."""
     size = max(SAMPLE, 3 * count)
@@ -74,7 +79,7 @@ def frame(
     camera_from: Source = "given"
     if camera is None and scan.camera is not None:
         camera, camera_from = scan.camera, "file"
-    elif camera is None and could_have_seen(np.zeros(3), scan.points[rows]):
+    elif camera is None and in_camera_frame(scan.points[rows]):
         camera, camera_from = np.zeros(3), "origin"
 
     def top() -> np.ndarray | None:
@@ -100,8 +105,9 @@ def frame(
     if camera is None or camera_from == "origin":
         normals = None if scan.normals is None else scan.normals[rows]
         estimate = middle + radius * estimate_camera(model.viewfinder, patches, normals)
-        if camera is None or not prefer_origin(estimate, middle):
-            camera, camera_from = estimate, "estimated"
+        camera, camera_from = (
+            (np.zeros(3), "origin") if origin_agrees(estimate, scan.points[rows]) else (estimate, "estimated")
+        )
     away = (camera - middle) / radius
     eye = tensor(away * min(1, FARTHEST / (np.abs(away).max() + 1e-9)))
     hint = up if up is not None else scan.up if camera_from == "estimated" else top()

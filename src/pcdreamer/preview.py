@@ -4,9 +4,12 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from PIL import Image, ImageDraw
 from scipy.spatial import cKDTree
 
+from pcdreamer.completion import Completion
+from pcdreamer.geometry import basis
 from pcdreamer.render import rasterise
 from pcdreamer.views import looking_from
 
@@ -41,7 +44,31 @@ def sheet(rows: Sequence[Sequence[np.ndarray]], captions: Sequence[Sequence[str]
     draw = ImageDraw.Draw(image)
     for row, line in enumerate(captions):
         for column, caption in enumerate(line):
-            draw.text((column * side + 8, row * side + 6), caption, fill="black", font_size=max(side // 24, 11))
+            draw.text(
+                (column * side + 8, row * side + 6), caption, fill="black", font_size=max(side // 24, 11)
+            )
     file = io.BytesIO()
     image.save(file, "PNG")
     return file.getvalue()
+
+
+def around(
+    result: Completion, clouds: Sequence[tuple[np.ndarray, np.ndarray]], side: int
+) -> list[list[np.ndarray]]:
+    """Clouds (points, observed) in a result's frame, each from its camera's side, the right and behind."""
+    middle = (result.points.min(0) + result.points.max(0)) / 2
+    ahead, up = (
+        torch.from_numpy(vector)[None] for vector in (result.assumed.camera - middle, result.assumed.up)
+    )
+    y, z, x = basis(up, ahead)
+    axes = torch.cat([x, y, z]).numpy() / (2 * np.linalg.norm(result.points - middle, axis=1).max())
+    directions = np.array([[0.25, 0.4, 1], [1, 0.4, -0.25], [-0.25, 0.4, -1]])
+    return [shaded((points - middle) @ axes.T, observed, directions, side) for points, observed in clouds]
+
+
+def before_and_after(scan: np.ndarray, result: Completion, side: int = 420) -> bytes:
+    """A PNG file of a scan above its completion. Observed points are blue and new ones orange."""
+    rows = around(result, [(scan, np.ones(len(scan), bool)), (result.points, result.observed)], side)
+    return sheet(
+        rows, [[f"{what}, {where}" for where in ("front", "side", "back")] for what in ("scan", "completed")]
+    )

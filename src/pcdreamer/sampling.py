@@ -4,6 +4,11 @@ import numpy as np
 from numba import njit
 from scipy.spatial import cKDTree
 
+NEIGHBOURS = 9
+LONG = 1.6
+DOT = -0.1
+REACH = 0.75
+
 
 @njit(cache=True, nogil=True)
 def keep_apart(points: np.ndarray, radius: float) -> np.ndarray:
@@ -23,7 +28,9 @@ def keep_apart(points: np.ndarray, radius: float) -> np.ndarray:
             cell = i + di * (corner & 1), j + dj * (corner >> 1 & 1), k + dk * (corner >> 2)
             other = latest[_slot(cell, slots)]
             while other >= 0 and free:
-                free = (places[other, 0] - x) ** 2 + (places[other, 1] - y) ** 2 + (places[other, 2] - z) ** 2 >= limit
+                free = (places[other, 0] - x) ** 2 + (places[other, 1] - y) ** 2 + (
+                    places[other, 2] - z
+                ) ** 2 >= limit
                 other = earlier[other]
             if not free:
                 break
@@ -63,13 +70,20 @@ def thin(points: np.ndarray, count: int) -> np.ndarray:
     return best[:count]
 
 
-def densify(points: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """`count` points on small triangles between evenly spread neighbours, and the point each stems from."""
-    neighbours = min(9, len(points))
-    gaps, near = cKDTree(points, balanced_tree=False).query(points, range(1, neighbours + 1))
-    longest = 1.6 * np.median(gaps[:, -1])
-    near = np.where(gaps <= longest, near, near[:, :1])  # Parts that stand apart stay apart.
+def densify(
+    points: np.ndarray, normals: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """`count` points on small triangles between evenly spread neighbours, and the point each stems from.
+
+    Points that stand apart, or face away from each other like the two sides of a board, are not joined.
+    """
+    gaps, near = cKDTree(points, balanced_tree=False).query(
+        points, range(1, min(NEIGHBOURS, len(points)) + 1)
+    )
+    joined = (gaps <= LONG * np.median(gaps[:, -1])) & (np.einsum("nkc,nc->nk", normals[near], normals) > DOT)
+    near = np.take_along_axis(near, np.argsort(~joined, axis=1, kind="stable"), 1)
     parent = np.resize(rng.permutation(len(points)), count)
-    a, b, c = points.take([parent, *near[parent, rng.integers(neighbours, size=(2, count))]], axis=0)
+    picks = (rng.random((2, count), np.float32) * joined.sum(1)[parent]).astype(np.intp)
+    a, b, c = points.take([parent, *near[parent, picks]], axis=0)
     reach, turn = rng.random((2, count, 1), np.float32)
-    return a + 0.75 * np.sqrt(reach) * (b - a + turn * (c - b)), parent
+    return a + REACH * np.sqrt(reach) * (b - a + turn * (c - b)), parent

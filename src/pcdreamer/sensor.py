@@ -143,8 +143,9 @@ def _bleed(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
         mask &= _smooth_noise(image, rng, 6) > rng.uniform(-2, 0.8)
     fall = np.maximum(-image.along_rays(image.axes[:, 1]), 1e-6)
     height = image.camera[1] - mesh.vertices[:, 1].min()
-    behind = np.linalg.norm(image.camera) + log_uniform(rng, 0.45, 3.0)
-    behind = behind + rng.uniform(0, 0.15) * _smooth_noise(image, rng, 6)
+    gap = log_uniform(rng, 0.05, 2.5)
+    behind = ((mesh.vertices - image.camera) @ image.axes[2]).max() + gap
+    behind = behind + rng.uniform(0, min(gap / 2, 0.15)) * _smooth_noise(image, rng, 6)
     floor = height / fall if height > 0 else np.full_like(fall, np.inf)
     background = np.minimum(floor, behind) if rng.random() < 0.6 else np.where(floor < behind, floor, np.inf)
     mask &= ~solid & np.isinf(image.depth)
@@ -152,6 +153,21 @@ def _bleed(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
         mask &= ~np.roll(solid, rng.integers(-2, 3, 2), (0, 1))
     if np.count_nonzero(mask) < 0.6 * np.count_nonzero(np.isfinite(image.depth)):
         image.depth[mask], image.stray[mask] = background[mask], True
+
+
+def _clutter(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
+    """Scraps of other things, in front of the object or behind it, slip in at the mask's edge."""
+    solid = image.face >= 0
+    edge = np.argwhere(maximum_filter(solid, 3) & ~solid)
+    depths = (mesh.vertices - image.camera) @ image.axes[2]
+    rows, columns = np.ogrid[: len(image.rows), : len(image.columns)]
+    for row, column in edge[rng.integers(len(edge), size=rng.integers(1, 4))]:
+        height, width = rng.uniform(0.008, 0.05, 2) * np.sqrt(solid.size)
+        scrap = ((rows - row) / height) ** 2 + ((columns - column) / width) ** 2 <= 1
+        gap, in_front = log_uniform(rng, 0.05, 0.8), rng.random() < 0.5
+        scrap &= in_front | ~solid
+        image.depth[scrap] = max(depths.min() - gap, depths.min() / 2) if in_front else depths.max() + gap
+        image.stray[scrap] = True
 
 
 def _occlude(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
@@ -169,8 +185,8 @@ def _occlude(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
 
 
 def _ripple(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
-    image.depth += rng.uniform(0, 0.008) * _smooth_noise(image, rng, int(rng.choice([3, 5, 8])))
-    image.depth += rng.uniform(0, 0.004) * _smooth_noise(image, rng, int(rng.choice([16, 30])))
+    image.depth += rng.uniform(0, 0.011) * _smooth_noise(image, rng, int(rng.choice([3, 5, 8])))
+    image.depth += rng.uniform(0, 0.006) * _smooth_noise(image, rng, int(rng.choice([12, 20, 30])))
 
 
 def _jitter(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
@@ -206,6 +222,7 @@ FAULTS = (
     (_lose_patches, 0.3),
     (_lose_part, 0.12),
     (_bleed, 0.45),
+    (_clutter, 0.15),
     (_occlude, 0.35),
     (_ripple, 0.65),
     (_jitter, 0.6),

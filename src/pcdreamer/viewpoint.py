@@ -2,47 +2,66 @@
 
 import numpy as np
 from scipy.spatial import cKDTree
-from torch.nn.functional import normalize
 
 from pcdreamer.nets.locator import Patches, Viewfinder
 
-SAMPLE = 4096
+SAMPLE = 2048  # of the shuffled points
+FORWARD = np.array([0.0, 0, 1])  # in a camera's own frame
 
 
-def _angle(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _degrees(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     cosine = (a * b).sum(-1) / (np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1) + 1e-300)
     return np.degrees(np.arccos(cosine.clip(-1, 1)))
 
 
 def hidden_share(camera: np.ndarray, points: np.ndarray) -> float:
+    """The share of points that lie on nearly one ray with a distant point; 1 if they surround the camera."""
     rays = points[:SAMPLE] - camera
+    middle = np.median(rays, axis=0)
+    if np.quantile(_degrees(rays, middle), 0.95) > 60:
+        return 1.0
     distance = np.linalg.norm(rays, axis=1) + 1e-300
-    gaps, near = cKDTree(rays / distance[:, None], balanced_tree=False).query(rays / distance[:, None], 2)
-    radius = np.median(np.linalg.norm(rays - np.median(rays, axis=0), axis=1))
-    jump = np.abs(distance[near[:, 1]] - distance)
-    return float(np.mean(jump > 0.1 * radius + 8 * gaps[:, 1] * distance))
-
-
-def could_have_seen(camera: np.ndarray, points: np.ndarray) -> bool:
-    """Whether shuffled points lie to one side of a camera, and hardly hide one another from it."""
-    rays = points[:SAMPLE] - camera
-    return np.quantile(_angle(rays, np.median(rays, axis=0)), 0.95) < 60 and hidden_share(camera, points) < 0.1
+    directions = rays / distance[:, None]
+    gaps, near = cKDTree(directions, balanced_tree=False).query(directions, 2)
+    radius = np.median(np.linalg.norm(rays - middle, axis=1))
+    return float(np.mean(np.abs(distance[near[:, 1]] - distance) > 0.1 * radius + 8 * gaps[:, 1] * distance))
 
 
 def image_top(camera: np.ndarray | None, points: np.ndarray) -> np.ndarray | None:
     """The top of the image, where the points lie as in a camera's own frame: along +z, with y down."""
-    if camera is None or _angle(np.median(points[:SAMPLE], axis=0) - camera, np.array([0, 0, 1])) > 45:
+    if camera is None or _degrees(np.median(points[:SAMPLE], axis=0) - camera, FORWARD) > 45:
         return None
     return np.array([0.0, -1, 0])
 
 
-def prefer_origin(estimate: np.ndarray, middle: np.ndarray) -> bool:
-    return bool(_angle(estimate - middle, -middle) < (120 if _angle(middle, np.array([0, 0, 1])) < 45 else 25))
+def in_camera_frame(points: np.ndarray) -> bool:
+    """Whether the points are like a depth image's: ahead of the origin, and all in plain view of it."""
+    return image_top(np.zeros(3), points) is not None and hidden_share(np.zeros(3), points) < 0.07
+
+
+def origin_agrees(estimate: np.ndarray, points: np.ndarray) -> bool:
+    """Whether the points were seen from the origin, given the network's `estimate` of the camera.
+
+    Occlusion cannot tell front from back, so it overrules the estimate only in a camera's own frame.
+    """
+    origin, middle = np.zeros(3), np.median(points[:SAMPLE], axis=0)
+    alike = 0.25 < np.linalg.norm(estimate - middle) / (np.linalg.norm(middle) + 1e-300) < 4
+    if alike and _degrees(estimate - middle, -middle) < 15:
+        return True
+    if image_top(origin, points) is None:
+        return False
+    return hidden_share(origin, points) < min(hidden_share(estimate, points) + 0.005, 0.25)
 
 
 def estimate_camera(network: Viewfinder, patches: Patches, normals: np.ndarray | None) -> np.ndarray:
-    """The sensor's place [3] in the coordinates of one scan's patches."""
-    box = patches.rough_box(1e3 * patches.offsets[:, 0].sum(1), patches.offsets[:, 1].sum(1))
-    guess = network(patches, box)[-1]
-    away = (normalize(guess[:, :3], dim=-1) * box.diagonal / guess[:, 3:].clamp(0.1, 2.5))[0].cpu().numpy()
-    return box.centre[0].cpu().numpy() + away
+    """The sensor's place [3] in the coordinates of one scan's patches. A file's normals settle a doubt."""
+    # The first frame comes from the points themselves, so that the file's pose makes no difference.
+    box = patches.rough_box(1e3 * (patches.points[:, 0] - patches.points[:, 1]), patches.offsets[:, 2].sum(1))
+    guess = network(patches, box)[-1][0].double().cpu().numpy()
+    direction, nearness = guess[:3], guess[3].clip(0.1, 2.5)
+    if normals is not None and np.linalg.norm(direction) < 0.85:
+        mean = np.nan_to_num(normals[:SAMPLE]).mean(0)
+        if np.linalg.norm(mean) > 0.5 and mean @ direction < 0:
+            direction = -direction
+    distance = box.diagonal.item() / nearness
+    return box.centre[0].cpu().numpy() + distance * direction / (np.linalg.norm(direction) + 1e-12)

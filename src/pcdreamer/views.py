@@ -27,7 +27,9 @@ def looking_from(directions: np.ndarray) -> np.ndarray:
 class Views:
     """Square orthographic depth images in a framed scan's coordinates, each centred on the origin."""
 
-    depth: np.ndarray  # [V, S, S] float32, along forward, from a plane DISTANCE before the origin; inf if empty
+    depth: (
+        np.ndarray
+    )  # [V, S, S] float32, along forward, from a plane DISTANCE before the origin; inf if empty
     trust: np.ndarray  # [V, S, S] float32, 0 to 1: how sure the prior is of each pixel
     axes: np.ndarray  # [V, 3, 3], rows: right, down, forward
     pixel: np.ndarray  # [V], a pixel's width

@@ -78,12 +78,12 @@ def surface_in(logits: Tensor, cells: Tensor) -> Surface:
 
 
 def closed(logits: Tensor) -> Tensor:
-    """Logits that cross zero at LEVEL, with the outermost voxels emptied so that the surface has no open end."""
+    """Logits that cross zero at LEVEL, with the outermost voxels emptied so that the surface is closed."""
     return pad(logits[:, 1:-1, 1:-1, 1:-1] - LEVEL, (1,) * 6, value=-6.0)
 
 
 def to_mesh(logits: Tensor, half: Tensor) -> tuple[Mesh, Tensor]:
-    """The surface of one closed grid [SIDE, SIDE, SIDE] with the given half extents, and each face's trust."""
+    """The surface of one closed grid [SIDE, SIDE, SIDE] with half extents [3], and each face's trust."""
     crossed = crossed_cells(logits[None])[0]
     surface = surface_in(logits[None], crossed.nonzero().T)
     vertex_of = crossed.cumsum(0) - 1

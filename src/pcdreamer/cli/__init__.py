@@ -1,22 +1,42 @@
 """The command line. Nothing here imports torch before a command needs it."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
-from pcdreamer.cli import train
+from pcdreamer.cli import complete, demo, train
 from pcdreamer.errors import InputError
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def _with_negatives_attached(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the value in `--camera -1,0,2` for an option."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and joined[-1] in ("--camera", "--up") and re.match(r"-[\d.]", argument):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="pcdreamer", description="Turn a partial 3D scan into the whole object.")
+    parser = _Parser(prog="pcdreamer", description="Turn a partial 3D scan into the whole object.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (train,):
+    for command in (complete, demo, train):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         subparser.set_defaults(command=command.run)
-    options = vars(parser.parse_args(arguments))
+    options = vars(
+        parser.parse_args(_with_negatives_attached(sys.argv[1:] if arguments is None else arguments))
+    )
     try:
         return options.pop("command")(**options)
     except InputError as error:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool3d, gelu
 
 from pcdreamer.geometry import bounds, facing, rotate
-from pcdreamer.nets.layers import Attention, camera_features, head, mlp
+from pcdreamer.nets.layers import Attention, Convolution, Linear, camera_features, head, mlp
 from pcdreamer.nets.locator import Located
 from pcdreamer.volume import SIDE, voxel_centres
 
@@ -44,7 +44,7 @@ def voxelise(scan: Located) -> Tensor:
 
 
 def shadow(scan: Located) -> Tensor:
-    """For each coarse voxel, whether its ray met the scan and how far ahead of that it lies; [B, S, S, S, 2]."""
+    """Whether each coarse voxel's ray met the scan, and how far ahead of that it lies; [B, S, S, S, 2]."""
     axes = facing(-scan.camera, torch.eye(3, device=scan.camera.device)[1].expand_as(scan.camera))
 
     def project(points: Tensor) -> tuple[Tensor, Tensor]:
@@ -84,15 +84,15 @@ class MirrorBlock(nn.Module):
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.narrow = nn.Linear(width, inner, bias=False)
-        self.mirror = nn.Linear(4 * inner, inner, bias=False)
-        self.convolve = nn.Conv3d(inner, inner, 3, padding=1, bias=False)
-        self.widen = nn.Linear(inner, width, bias=False)
+        self.narrow = Linear(width, inner, bias=False)
+        self.mirror = Linear(4 * inner, inner, bias=False)
+        self.convolve = Convolution(inner)
+        self.widen = Linear(inner, width, bias=False)
 
     def forward(self, grid: Tensor) -> Tensor:
         inner = gelu(self.narrow(self.norm(grid)))
         inner = inner + self.mirror(torch.cat([inner, inner.flip(1), inner.flip(3), inner.flip(1, 3)], -1))
-        return grid + self.widen(gelu(self.convolve(inner.movedim(-1, 1)).movedim(1, -1)))
+        return grid + self.widen(gelu(self.convolve(inner)))
 
 
 class GridAttention(Attention):
@@ -123,17 +123,17 @@ class Dreamer(nn.Module):
             return nn.Sequential(*(block for pair in pairs for block in pair))
 
         self.condition = mlp(9, 128, sum(self.widths))
-        self.from_scan, self.from_state = nn.Linear(256, fine), nn.Linear(24, fine, bias=False)
+        self.from_scan, self.from_state = Linear(256, fine), Linear(24, fine, bias=False)
         self.middle_places = nn.Parameter(0.2 * torch.randn(8, 8, 8, middle))
         self.coarse_places = nn.Parameter(0.2 * torch.randn(4, 4, 4, coarse))
         self.fine_in = MirrorBlock(fine, 2 * width)
-        self.to_middle = nn.Linear(8 * fine, middle, bias=False)
+        self.to_middle = Linear(8 * fine, middle, bias=False)
         self.middle_in = middle_blocks(depth // 2)
-        self.to_coarse = nn.Linear(8 * middle, coarse, bias=False)
+        self.to_coarse = Linear(8 * middle, coarse, bias=False)
         self.coarse = nn.Sequential(*(GridAttention(coarse) for _ in range(depth // 2)))
-        self.from_coarse = nn.Sequential(nn.LayerNorm(coarse), nn.Linear(coarse, 8 * middle, bias=False))
+        self.from_coarse = nn.Sequential(nn.LayerNorm(coarse), Linear(coarse, 8 * middle, bias=False))
         self.middle_out = middle_blocks(depth - depth // 2)
-        self.from_middle = nn.Sequential(nn.LayerNorm(middle), nn.Linear(middle, 8 * fine, bias=False))
+        self.from_middle = nn.Sequential(nn.LayerNorm(middle), Linear(middle, 8 * fine, bias=False))
         self.fine_out = nn.Sequential(MirrorBlock(fine, 2 * width), MirrorBlock(fine, 2 * width))
         self.logits = VoxelHead(fine)
 

@@ -6,7 +6,16 @@ import torch
 from torch import Tensor, nn
 
 from pcdreamer.geometry import neighbourhoods, spread, take
-from pcdreamer.nets.layers import Attention, PatchEncoder, Position, camera_features, head, mlp, transformer
+from pcdreamer.nets.layers import (
+    Attention,
+    Linear,
+    PatchEncoder,
+    Position,
+    camera_features,
+    head,
+    mlp,
+    transformer,
+)
 from pcdreamer.nets.locator import Located
 
 SUPPORT = 4096  # points of the scan, and of the views, that neighbourhoods are cut from
@@ -36,13 +45,13 @@ class Fuser(nn.Module):
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
-        self.position, self.facts = Position(width), nn.Linear(7, width)
+        self.position, self.facts = Position(width), Linear(7, width)
         self.scan_patch, self.view_patch = PatchEncoder(width, 32), PatchEncoder(width, 32)
         self.blanks = nn.Parameter(0.5 * torch.randn(PATCHES, width))
         self.blocks = transformer(width, depth)
-        self.guess_centre, self.guess_offsets = nn.Linear(width, 3), nn.Linear(width, 3 * GUESSES)
+        self.guess_centre, self.guess_offsets = Linear(width, 3), Linear(width, 3 * GUESSES)
         self.near_scan, self.near_seeds = PatchEncoder(width, 16), PatchEncoder(width, 16)
-        self.own, self.heights = nn.Linear(5, width), mlp(8, width, width)
+        self.own, self.heights = Linear(5, width), mlp(8, width, width)
         self.attend = nn.ModuleList(Attention(width, expansion=2) for _ in range(2))
         self.norm, self.move = nn.LayerNorm(width), head(width, width, 4)
 
@@ -51,7 +60,7 @@ class Fuser(nn.Module):
         return encoder(neighbourhoods(centres, points[:, : 8 * PATCHES], 16)) + self.position(centres)
 
     def forward(self, scan: Located, dreamed: Tensor | None, count: int) -> Fused:
-        """Fuse the first `count` of the dreamed points [B, M, 7]: position, normal and trust, in any order."""
+        """Fuse the first `count` of the dreamed points [B, M, 7]: position, normal and trust, shuffled."""
         seen = take(scan.points, spread(scan.points, scan.kept, SUPPORT))
         facts = self.facts(torch.cat([camera_features(scan.camera), scan.half.log() + 1], -1))[:, None]
         if dreamed is None:

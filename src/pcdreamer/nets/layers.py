@@ -7,16 +7,44 @@ from torch.nn.functional import gelu, scaled_dot_product_attention
 HEAD_WIDTH = 32
 
 
+def _wants_onednn(values: Tensor) -> bool:
+    """PyTorch keeps single scans away from oneDNN, which is up to six times as fast at these sizes."""
+    on_cpu = values.device.type == "cpu" and torch.backends.mkldnn.is_available()
+    return on_cpu and torch.is_inference_mode_enabled() and values.numel() >= 16_384
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        if not _wants_onednn(input):
+            return super().forward(input)
+        image, kernel = input.reshape(1, -1, 1, self.in_features).movedim(-1, 1), self.weight[..., None, None]
+        image = torch.mkldnn_convolution(image, kernel, self.bias, [0, 0], [1, 1], [1, 1], 1)
+        return image.movedim(1, -1).reshape(*input.shape[:-1], -1)
+
+
+class Convolution(nn.Conv3d):
+    """A 3³ convolution of a grid [B, S, S, S, C]."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width, 3, padding=1, bias=False)
+
+    def forward(self, input: Tensor) -> Tensor:
+        grid, ones = input.movedim(-1, 1), [1, 1, 1]
+        if _wants_onednn(grid):
+            return torch.mkldnn_convolution(grid, self.weight, None, ones, ones, ones, 1).movedim(1, -1)
+        return super().forward(grid).movedim(1, -1)
+
+
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+    return nn.Sequential(Linear(inputs, hidden), nn.GELU(), Linear(hidden, outputs))
 
 
 def head(inputs: int, hidden: int, outputs: int, bias: float = 0.0) -> nn.Sequential:
     """An output MLP that starts at a constant."""
-    last = nn.Linear(hidden, outputs)
+    last = Linear(hidden, outputs)
     nn.init.zeros_(last.weight)
     nn.init.constant_(last.bias, bias)
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), last)
+    return nn.Sequential(Linear(inputs, hidden), nn.GELU(), last)
 
 
 def camera_features(camera: Tensor) -> Tensor:
@@ -44,7 +72,7 @@ class PatchEncoder(nn.Module):
 
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
-        self.each = nn.Sequential(nn.Linear(8, hidden), nn.ReLU(), nn.Linear(hidden, hidden))
+        self.each = nn.Sequential(Linear(8, hidden), nn.ReLU(), Linear(hidden, hidden))
         self.project = mlp(hidden + 16, width, width)
 
     def forward(self, offsets: Tensor) -> Tensor:
@@ -66,10 +94,10 @@ class Attention(nn.Module):
     def __init__(self, width: int, expansion: int = 4) -> None:
         super().__init__()
         self.norm, self.norm_mlp = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.query, self.key, self.value = (nn.Linear(width, width, bias=False) for _ in range(3))
-        self.out = nn.Linear(width, width, bias=False)
-        self.widen = nn.Linear(width, expansion * width, bias=False)
-        self.narrow = nn.Linear(expansion * width, width, bias=False)
+        self.query, self.key, self.value = (Linear(width, width, bias=False) for _ in range(3))
+        self.out = Linear(width, width, bias=False)
+        self.widen = Linear(width, expansion * width, bias=False)
+        self.narrow = Linear(expansion * width, width, bias=False)
 
     def forward(self, tokens: Tensor, context: Tensor | None = None) -> Tensor:
         asking = self.norm(tokens)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from pcdreamer.geometry import basis, bounds, facing, nearest, neighbourhoods, rotate, take
-from pcdreamer.nets.layers import PatchEncoder, Position, camera_features, head, transformer
+from pcdreamer.nets.layers import Linear, PatchEncoder, Position, camera_features, head, transformer
 from pcdreamer.volume import padded_half
 
 SAMPLE = 2048  # a scan's first points, from which patches are cut
@@ -92,7 +92,7 @@ class PatchReader(nn.Module):
     def __init__(self, width: int, depth: int, hints: int, outputs: int) -> None:
         super().__init__()
         self.patch, self.position = PatchEncoder(width, 32), Position(width)
-        self.hint = nn.Linear(hints, width)
+        self.hint = Linear(hints, width)
         self.blocks = transformer(width, depth)
         self.answer = head(2 * width + hints, 2 * width, outputs)
 
@@ -109,7 +109,7 @@ class BoxReader(nn.Module):
     def __init__(self, width: int, depth: int, turns: int) -> None:
         super().__init__()
         self.reader = PatchReader(width, depth, hints=10, outputs=6 + turns)
-        self.of_patch, self.of_point = nn.Linear(width, 32), nn.Linear(8, 32)
+        self.of_patch, self.of_point = Linear(width, 32), Linear(8, 32)
         self.stray = head(32, 32, 1, bias=-3.0)
 
     def forward(self, patches: Patches, last: Look, camera: Tensor, judged: int) -> tuple[Look, Tensor]:
@@ -173,10 +173,13 @@ class Locator(nn.Module):
         return self.coarse(patches, Look(rough, nothing_stray), camera, SAMPLE)
 
     def guess_up(self, patches: Patches, camera: Tensor) -> Tensor:
-        """Up [1, 3] for one scan with no hint: the mean over three rolls of the camera, so that none is favoured."""
+        """Up [1, 3] for one scan with no hint: the mean over three rolls of the camera."""
         x, y, _ = patches.rough_box(camera, patches.offsets[:, 0].sum(1)).axes.unbind(1)
         rolls = torch.cat([y, -0.5 * y + 0.866 * x, -0.5 * y - 0.866 * x])
-        patches, camera = Patches(*(part.expand(3, *part.shape[1:]) for part in patches)), camera.expand(3, -1)
+        patches, camera = (
+            Patches(*(part.expand(3, *part.shape[1:]) for part in patches)),
+            camera.expand(3, -1),
+        )
         rough = patches.rough_box(camera, rolls)
         return rotate(self.glance(patches, rough, camera)[1][:, None, :3], rough.axes.mT).sum(0)
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pcdreamer.errors import InputError
+
 
 def _setting(default: Any, meaning: str) -> Any:
     return field(default=default, metadata={"help": meaning})
@@ -20,3 +22,18 @@ class TrainConfig:
     seed: int = _setting(0, "seed of the first weights and of every batch")
     bf16: bool = _setting(False, "compute in bfloat16: faster on recent GPUs and on CPUs that have it")
     compile: bool = _setting(False, "compile the repeated blocks: a slower start and faster steps on a GPU")
+
+    def __post_init__(self) -> None:
+        wrong = {
+            "at least 1": [name for name in ("steps", "shapes", "scans") if not getattr(self, name) >= 1],
+            "from 0 to 1": [
+                name
+                for name in ("generated", "learning_rate", "weight_decay")
+                if not 0 <= getattr(self, name) <= 1
+            ],
+            "above 0": [] if self.decay_share > 0 else ["decay_share"],
+            "from 0 to 2147483647": [] if 0 <= self.seed < 2**31 else ["seed"],
+        }
+        for allowed, names in wrong.items():
+            if names:
+                raise InputError(f"{names[0]} must be {allowed}, not {getattr(self, names[0])}")

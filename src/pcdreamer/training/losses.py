@@ -59,7 +59,7 @@ class VolumeLoss(nn.Module):
 
 
 def dreamed_points(logits: Tensor, half: Tensor) -> Tensor:
-    """Points, normals and trust [B, SUPPORT, 7] like those of the views of these volumes, without rendering any."""
+    """Points, normals and trust [B, SUPPORT, 7] as these volumes' views would give, but without rendering."""
     logits = volume.closed(logits)
     crossed = volume.crossed_cells(logits)
     surface = volume.surface_in(
@@ -75,7 +75,9 @@ def dreamed_points(logits: Tensor, half: Tensor) -> Tensor:
     return take(torch.cat([points, normals, surface.trust[..., None]], -1), chosen)
 
 
-def surface_gaps(points: Tensor, truth: Tensor, normals: Tensor, facing: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def surface_gaps(
+    points: Tensor, truth: Tensor, normals: Tensor, facing: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Distances from points to the true surface, and back, less what sampling alone would leave.
 
     Points that say which way they are `facing` are matched to surface that faces likewise, so that the hidden
@@ -93,7 +95,9 @@ def surface_gaps(points: Tensor, truth: Tensor, normals: Tensor, facing: Tensor 
     closest = nearest(ours, theirs)[..., 0]
     accuracy = to_disc(points - take(truth, closest), take(normals, closest), 0.008)
     closest = nearest(theirs[:, :FUSED_POINTS], ours)[..., 0]
-    return accuracy, to_disc(take(points, closest) - truth[:, :FUSED_POINTS], normals[:, :FUSED_POINTS], 0.015)
+    return accuracy, to_disc(
+        take(points, closest) - truth[:, :FUSED_POINTS], normals[:, :FUSED_POINTS], 0.015
+    )
 
 
 class Losses(nn.Module):
@@ -157,7 +161,9 @@ class Losses(nn.Module):
         }
         # Dreamed points should not chase parts that the views lack, nor flee from parts that they invent.
         gaps["fused"] = 2 * gaps["fused"][0].clamp(max=2 * NEAR), 2 * gaps["fused"][1].clamp(max=2 * NEAR)
-        losses = {name: 20 * (accuracy.mean() + coverage.mean()) for name, (accuracy, coverage) in gaps.items()}
+        losses = {
+            name: 20 * (accuracy.mean() + coverage.mean()) for name, (accuracy, coverage) in gaps.items()
+        }
         near = torch.cat([surface_gaps(fused.points.detach(), truth, normals)[0], gaps["alone"][0]]) < NEAR
         confidence = self.model.judge(torch.cat([fused.features, alone.features]))
         return losses | {"confidence": 0.5 * cross_entropy(confidence, near.float())}

@@ -31,7 +31,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    """Muon over groups of equal shape. Unlike torch's own, it takes convolutions and treats a group at once."""
+    """Unlike torch's own Muon, this takes convolutions and treats each group of equal shapes at once."""
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -63,7 +63,8 @@ class Stepper:
             for module in chain(model.locator.modules(), model.dreamer.modules(), [self.losses.volume_loss]):
                 if isinstance(module, Attention | MirrorBlock | PatchEncoder | VoxelHead | VolumeLoss):
                     module.compile(dynamic=False)
-        matrices, others = defaultdict(list), []
+        matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        others: list[Tensor] = []
         for name, weight in model.named_parameters():
             hidden = name.endswith("weight") and weight.ndim > 1 and min(weight.shape[:2]) >= 32
             (matrices[weight.shape] if hidden else others).append(weight)

@@ -38,7 +38,7 @@ def _cross(a: tuple, b: tuple) -> tuple:
 
 
 @njit(inline="always")
-def _to_edge(point: tuple, edge: tuple, per_length: float) -> float:
+def _to_edge(point: tuple, edge: tuple, per_length: float | np.float32) -> float:
     """The squared distance to a segment that starts at the origin."""
     along = min(max(_dot(point, edge) * per_length, np.float32(0)), np.float32(1))
     gap = (point[0] - along * edge[0], point[1] - along * edge[1], point[2] - along * edge[2])

@@ -1,0 +1,65 @@
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial import cKDTree
+
+import pcdreamer
+from pcdreamer import shapes
+from pcdreamer.mesh import Mesh
+from pcdreamer.sensor import photograph
+from pcdreamer.training.targets import make_target
+
+
+def as_mesh(*parts):
+    joined = trimesh.util.concatenate(parts)
+    return Mesh(np.asarray(joined.vertices, np.float32), np.asarray(joined.faces, np.int32))
+
+
+def cuboid(size, centre=(0, 0, 0)):
+    return trimesh.creation.box(size).apply_translation(centre)
+
+
+def gaps(points, others):
+    return cKDTree(others).query(points)[0]
+
+
+def chamfer(a, b):
+    return (gaps(a, b).mean() + gaps(b, a).mean()) / 2
+
+
+class Case(NamedTuple):
+    """A scan and its true surface, in the camera's frame; the object's diagonal is 1."""
+
+    points: np.ndarray
+    truth: np.ndarray
+    up: np.ndarray
+    image: object
+
+
+def scanned(mesh, camera=(1.1, 0.9, 1.5), floor=False):
+    truth = make_target(mesh, np.random.default_rng(0)).surface[:, :3]
+    if floor:
+        ground = cuboid((1.8, 1e-4, 1.8), (0, mesh.vertices[:, 1].min(), 0))
+        mesh = as_mesh(trimesh.Trimesh(*mesh), ground)
+    image = photograph(mesh, np.array(camera, np.float32), 330 if floor else 150)
+    points, truth = (
+        ((cloud - image.camera) @ image.axes.T).astype(float) for cloud in (image.scan().points, truth)
+    )
+    return Case(points, truth, image.axes[:, 1], image)
+
+
+@pytest.fixture(scope="session")
+def chair_mesh():
+    return shapes.generate(np.random.default_rng(11), "chair")
+
+
+@pytest.fixture(scope="session")
+def chair(chair_mesh):
+    return scanned(chair_mesh)
+
+
+@pytest.fixture(scope="session")
+def completed(chair):
+    return pcdreamer.complete(chair.points)

@@ -1,0 +1,128 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import pcdreamer
+from pcdreamer import io
+from pcdreamer.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, chair):
+    """Runs `pcdreamer complete` beside scans/a.ply; gives the status and both streams' lines."""
+    monkeypatch.chdir(tmp_path)
+    io.write("scans/a.ply", chair.points)
+
+    def run(arguments):
+        status = main(["complete", *arguments.split()])
+        return status, *(stream.splitlines() for stream in capsys.readouterr())
+
+    return run
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_help_imports_no_heavy_library():
+    code = (
+        "import sys; from pcdreamer.cli import main\n"
+        "try: main(['complete', '--help'])\n"
+        "except SystemExit: print('loaded:', sorted({'torch', 'numpy', 'numba'} & set(sys.modules)))"
+    )
+    shown = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "--camera" in shown and "loaded: []" in shown
+
+
+def test_a_file_gives_what_the_api_gives(run, completed):
+    status, (line,), errors = run("scans/a.ply -o new/folder/whole.ply")
+    assert (status, errors) == (0, []) and "(the origin)" in line
+    assert np.array_equal(pcdreamer.read("new/folder/whole.ply").points, completed.points)
+
+
+def test_options_reach_the_pipeline(run):
+    status, (line,), _ = run(
+        "scans/a.ply -o out.xyz --json --points 900 --camera -0.1,0,0 --up 0,-2,0 --prior none"
+    )
+    facts = json.loads(line)
+    assert status == 0 and facts["camera"] == [-0.1, 0, 0] and np.allclose(facts["up"], [0, -1, 0], atol=1e-5)
+    assert facts["points"] == len(pcdreamer.read("out.xyz").points) == 900
+
+
+def test_missing_only_and_keep_all(run, chair, completed):
+    run("scans/a.ply -o new.ply --missing-only")
+    run("scans/a.ply -o all.ply --keep-all")
+    assert np.array_equal(pcdreamer.read("new.ply").points, completed.missing().points)
+    assert np.array_equal(
+        pcdreamer.read("all.ply").points, np.vstack([chair.points, completed.missing().points])
+    )
+
+
+def test_a_bad_file_is_named_and_the_rest_go_on(run, tmp_path):
+    (tmp_path / "scans/0.ply").write_text("prose")
+    io.write("scans/1.ply", np.ones((99, 3)))
+    (tmp_path / "scans/notes.md").write_text("not a scan")
+    status, done, errors = run("scans absent.ply none*.ply -o out --points 200")
+    assert status == 1 and len(done) == 1 and names(tmp_path / "out") == ["a.ply"]
+    assert [line.split(": ")[1] for line in errors] == [
+        "none*.ply",
+        "scans/0.ply",
+        "scans/1.ply",
+        "absent.ply",
+    ]
+
+
+def test_inputs_with_one_stem_get_outputs_of_their_own(run, tmp_path, chair):
+    for name in ("scans/a.npy", "scans/a-2.ply", "more/A.ply"):
+        io.write(name, chair.points)
+    assert run("scans/a.* scans/a-2.ply more -o out --points 200")[0] == 0
+    assert names(tmp_path / "out") == ["A-4.ply", "a-2.ply", "a-3.ply", "a.ply"]
+
+
+@pytest.mark.parametrize("arguments", ["scans/a.ply -o scans/a.ply", "scans -o scans", "scans -o link"])
+def test_an_input_is_never_overwritten(run, tmp_path, arguments):
+    (tmp_path / "link").symlink_to("scans")
+    before = (tmp_path / "scans/a.ply").read_bytes()
+    status, _, (error,) = run(arguments)
+    assert status == 1 and "is an input" in error and (tmp_path / "scans/a.ply").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("scans -o old.ply", "need a folder"),
+        ("scans/a.ply -o out.docx", ".docx"),
+        ("scans/a.ply -o old.ply --model scans", "config.json"),
+        ("scans/a.ply -o old.ply --points 0", "from 1 to"),
+        ("scans/a.ply -o old.ply --mask m.png", "--intrinsics"),
+        ("depth.png -o old.ply", "--intrinsics"),
+    ],
+)
+def test_a_failure_is_one_line_and_leaves_an_earlier_result_whole(run, tmp_path, arguments, cause):
+    (tmp_path / "old.ply").write_text("earlier")
+    status, done, (error,) = run(arguments)
+    assert (status, done) == (1, []) and cause in error and (tmp_path / "old.ply").read_text() == "earlier"
+
+
+def test_each_label_of_a_depth_frame_is_completed(run, tmp_path, chair):
+    solid = chair.image.face >= 0
+    Image.fromarray(np.tile(np.where(solid, chair.image.depth * 1000, 0), 2).astype(np.uint16)).save(
+        "depth.png"
+    )
+    Image.fromarray(np.hstack([solid * 1, solid * 7]).astype(np.uint8)).save("mask.png")
+    arguments = "depth.png --mask mask.png --intrinsics 350,350,100,80 --depth-scale 0.001 --points 300 -o"
+    assert run(f"{arguments} out")[0] == 0 and names(tmp_path / "out") == ["depth-1.ply", "depth-7.ply"]
+    assert abs(pcdreamer.read("out/depth-7.ply").points[:, 2].mean() - 2.07) < 0.2
+    assert run(f"{arguments} one.ply")[0] == 1 and not (tmp_path / "one.ply").exists()
+
+
+def test_the_demo_writes_clouds_and_a_picture(tmp_path):
+    assert main(["demo", "-o", str(tmp_path / "demo")]) == 0
+    assert len(pcdreamer.read(tmp_path / "demo/demo-completed.ply").points) == 16_384
+    before, after = np.split(np.asarray(Image.open(tmp_path / "demo/demo-before-after.png"), int), 2)
+    orange = [(half[..., 0] > half[..., 2] + 40).mean() for half in (before, after)]
+    assert orange[0] == 0 and orange[1] > 0.05

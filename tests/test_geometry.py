@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import torch
+from conftest import gaps
+from scipy.spatial.distance import pdist
+from scipy.spatial.transform import Rotation
+
+from pcdreamer.geometry import facing, lowest, nearest, spread
+from pcdreamer.nets.dreamer import fold, unfold
+from pcdreamer.nets.locator import Box, axes_from, quartic
+from pcdreamer.sampling import densify, keep_apart, thin
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def test_nearest_matches_brute_force():
+    queries, support = torch.rand(2, 50, 3), torch.rand(2, 300, 3)
+    expected = torch.cdist(queries, support).topk(5, largest=False).indices
+    assert torch.equal(nearest(queries, support, 5).sort().values, expected.sort().values)
+
+
+def test_facing_is_a_rotation_even_when_up_is_parallel_or_zero():
+    towards, up = torch.randn(6, 3), torch.randn(6, 3)
+    up[0], up[1] = -2 * towards[0], 0
+    axes = facing(towards, up)
+    assert torch.allclose(axes @ axes.mT, torch.eye(3).expand(6, 3, 3), atol=1e-5)
+    assert torch.allclose(axes.det(), torch.ones(6), atol=1e-5)
+    assert torch.allclose(axes[:, 2], towards / towards.norm(dim=1, keepdim=True), atol=1e-6)
+    assert ((axes[2:, 1] * up[2:]).sum(1) > 0).all()
+
+
+def test_leaving_a_box_undoes_entering_it():
+    box = Box(facing(torch.randn(3, 3), torch.randn(3, 3)), torch.randn(3, 3), torch.rand(3, 3) + 0.1)
+    points = torch.randn(3, 20, 3)
+    assert torch.allclose(box.leave(box.enter(points)), points, atol=1e-5)
+
+
+def test_axes_are_recovered_from_their_quartic_with_the_camera_in_the_first_quadrant():
+    true, camera = torch.tensor(Rotation.random(20, random_state=0).as_matrix()).float(), torch.randn(20, 3)
+    found = axes_from(quartic(true).sum(1), true[:, 1], camera)
+    assert torch.allclose((found @ true.mT).abs().amax(2), torch.ones(20, 3), atol=1e-4)
+    assert ((found @ camera[..., None])[:, ::2] >= 0).all()
+
+
+def test_unfold_undoes_fold():
+    grid = torch.randn(2, 8, 8, 8, 3)
+    assert torch.equal(unfold(fold(grid, 4), 4), grid)
+
+
+def test_lowest_starts_over_when_the_valid_keys_run_out():
+    keys, valid = torch.tensor([[3.0, 0, 2, 1]]), torch.tensor([[True, False, True, True]])
+    assert lowest(keys, valid, 5).tolist() == [[3, 2, 0, 3, 2]]
+
+
+def test_spread_favours_sparse_regions_and_skips_invalid_points():
+    points = torch.cat([torch.rand(1, 900, 3) * 0.01, torch.rand(1, 100, 3)], 1)
+    chosen = spread(points, (torch.arange(1000) < 990)[None], 80)
+    assert (chosen >= 900).sum() >= 78 and chosen.max() < 990
+
+
+def test_keep_apart_matches_the_obvious_loop():
+    points, expected = np.random.default_rng(0).uniform(-0.3, 0.3, (600, 3)).astype(np.float32), []
+    for index, point in enumerate(points):
+        if all(np.linalg.norm(point - points[other]) >= 0.08 for other in expected):
+            expected.append(index)
+    assert keep_apart(points, 0.08).tolist() == expected
+
+
+@pytest.mark.parametrize("count", [1, 7, 500, 4000])
+@pytest.mark.parametrize("extent", [(1, 1, 0), (1, 0, 0), (1, 1, 1), (0, 0, 0)])
+def test_thin_gives_the_exact_count(count, extent):
+    chosen = thin(np.random.default_rng(0).random((4000, 3)) * extent, count)
+    assert len(np.unique(chosen)) == len(chosen) == count
+
+
+def test_thin_evens_out_a_lopsided_cloud():
+    points = np.random.default_rng(0).random((40_000, 3)) ** (2, 1, 1) * (1, 1, 0)
+    chosen = points[thin(points, 1000)]
+    assert abs((chosen[:, 0] < 0.5).mean() - 0.5) < 0.05
+    assert pdist(chosen).min() > 0.02
+
+
+def test_densify_keeps_the_two_sides_of_a_board_apart():
+    x, y, z = np.mgrid[0:1:30j, 0:1:30j, 0:0.02:2j].reshape(3, -1)
+    points, normals = np.stack([x, y, z], 1), np.outer(np.sign(z - 0.01), [0, 0, 1])
+    dense, parent = densify(points, normals, 40_000, np.random.default_rng(0))
+    assert np.allclose(dense[:, 2], z[parent])
+    assert dense.min() >= -1e-6 and dense.max() <= 1 + 1e-6
+    assert gaps(np.random.default_rng(1).random((500, 3)) * (1, 1, 0), dense).max() < 0.02

@@ -1,0 +1,106 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+import trimesh
+from conftest import cuboid
+from safetensors.torch import load_file
+
+import pcdreamer
+from pcdreamer.cli import main
+from pcdreamer.model import BUILTIN, Model, ModelConfig
+from pcdreamer.training.config import TrainConfig
+from pcdreamer.training.data import Batches, read_folder
+from pcdreamer.training.losses import Losses
+from pcdreamer.training.optimise import Stepper, orthogonalise
+
+TINY = ModelConfig(32, 1, 16, 2, 32, 1)
+
+
+@pytest.fixture(scope="module")
+def meshes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("meshes")
+    for name, size in {
+        "a/one.obj": (1, 2, 3),
+        "b/two.stl": (5, 5, 1),
+        "b/three.ply": (900, 300, 300),
+    }.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        cuboid(size, (40, 0, 7)).export(folder / name)
+    trimesh.creation.cylinder(1, 3).export(folder / "b/four.glb")
+    (folder / "b/broken.off").write_text("not a mesh")
+    return folder
+
+
+def test_a_folder_is_read_by_category_and_broken_meshes_are_reported(meshes, capsys):
+    found, chances = read_folder(meshes)
+    assert len(found) == 4 and np.isclose(chances[0], 1 / (1 + 3**0.5))
+    assert "broken.off" in capsys.readouterr().err
+
+
+def test_a_batch_depends_only_on_its_step(meshes):
+    batches = Batches(meshes, TrainConfig(shapes=2))
+    first, other, again = batches[5], batches[6], batches[5]
+    assert all(map(torch.equal, first, again)) and not torch.equal(first.points, other.points)
+
+
+def test_orthogonalise_levels_the_singular_values():
+    torch.manual_seed(0)
+    values = torch.linalg.svdvals(orthogonalise(torch.randn(2, 64, 32) * torch.linspace(0.2, 3, 32)))
+    assert values.min() > 0.6 and values.max() < 1.3
+
+
+def test_the_loss_falls_and_reaches_every_weight(meshes):
+    torch.manual_seed(0)
+    config, model = TrainConfig(shapes=1, learning_rate=0.05), Model(TINY)
+    stepper, batch = Stepper(model, config, torch.device("cpu")), Batches(meshes, config)[0]
+    first, *_, last = [sum(stepper(batch, step).values()) for step in range(8)]
+    assert last < 0.8 * first
+    assert [name for name, weight in model.named_parameters() if not weight.grad.any()] == []
+
+
+def test_the_shipped_weights_fit_the_trainer(meshes):
+    batch = Batches(meshes, TrainConfig(shapes=2))[0]
+    torch.manual_seed(0)
+    with torch.no_grad():
+        trained, blank = (Losses(model)(batch) for model in (Model.load(BUILTIN), Model(TINY)))
+    assert sum(trained.values()) < 0.4 * sum(blank.values())
+
+
+def test_a_resumed_run_ends_with_the_same_weights_and_completes_scans(meshes, tmp_path, chair):
+    Model(TINY).save(tmp_path / "start")
+    settings = ["--from", str(tmp_path / "start"), "--steps", "3", "--shapes", "1", "--device", "cpu"]
+    whole, parts = (["train", str(meshes), "-o", str(tmp_path / name)] for name in ("whole", "parts"))
+    assert main([*whole, *settings]) == main([*parts, *settings, "--minutes", "0"]) == 0
+    read = [
+        lambda name=name: load_file(tmp_path / name / "checkpoint.safetensors") for name in ("whole", "parts")
+    ]
+    assert not all(torch.equal(value, read[1]()[key]) for key, value in read[0]().items())
+    assert main([*parts, "--device", "cpu"]) == 0
+    expected, resumed = read[0](), read[1]()
+    assert all(torch.equal(value, resumed[key]) for key, value in expected.items())
+    assert pcdreamer.complete(chair.points, model=tmp_path / "parts", count=500).points.shape == (500, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["--shapes", "0"], "shapes"), (["--generated", "2"], "generated"), (["--device", "tpu"], "tpu")],
+)
+def test_bad_settings_get_one_line(meshes, tmp_path, capsys, options, cause):
+    assert main(["train", str(meshes), "-o", str(tmp_path), *options]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+def test_training_never_overwrites_a_model_that_it_cannot_resume(meshes, tmp_path):
+    Model(TINY).save(tmp_path)
+    before = (tmp_path / "dreamer.safetensors").read_bytes()
+    assert main(["train", str(meshes), "-o", str(tmp_path), "--steps", "1"]) == 1
+    assert (tmp_path / "dreamer.safetensors").read_bytes() == before
+
+
+def test_a_model_folder_of_a_later_format_is_refused_by_name(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(pcdreamer.InputError, match=r"config\.json.*format version is 99"):
+        Model.load(tmp_path)
