@@ -120,6 +120,12 @@ def test_a_floor_is_removed_and_nothing_is_put_below_it(chair_mesh, completed, p
     assert chamfer(points, completed.points) < ALIKE
 
 
+def test_a_far_background_goes_with_the_floor(chair_mesh, completed):
+    case = scanned(chair_mesh, floor=True)
+    wall = np.random.default_rng(0).random((len(case.points) // 4, 3)) * (5, 5, 0) + (-2.5, -2.5, 9)
+    assert chamfer(pcdreamer.complete(np.vstack([case.points, wall])).points, completed.points) < ALIKE
+
+
 @pytest.mark.parametrize("family", ["table", "round_table", "desk", "stool", "laptop"])
 def test_an_objects_own_top_is_no_floor(family):
     case = scanned(shapes.generate(np.random.default_rng(2), family))

@@ -21,12 +21,17 @@ class Floor:
     point: np.ndarray  # [3]
     normal: np.ndarray  # [3], of unit length, upward
     thickness: float  # Points lower than this are the floor's own.
+    reach: float = np.inf  # Points farther than this from `point` are background.
 
     def heights(self, points: np.ndarray) -> np.ndarray:
         return points @ self.normal - self.point @ self.normal
 
     def clears(self, points: np.ndarray) -> np.ndarray:
-        return self.heights(points) > self.thickness
+        """Which points stand on the floor."""
+        above = self.heights(points) > self.thickness
+        if np.isfinite(self.reach):
+            above[above] = np.linalg.norm(points[above] - self.point, axis=1) < self.reach
+        return above
 
     def raise_onto(self, points: np.ndarray) -> np.ndarray:
         return points - self.heights(points).clip(max=0)[:, None] * self.normal
@@ -82,16 +87,26 @@ def _supports(plane: Floor, points: np.ndarray, side_is_known: bool) -> bool:
     return bool(gap < 0.1 and height > 0.06 and overhang[0] > 0.1 and overhang.mean() > 0.42)
 
 
+def _foreground_reach(distances: np.ndarray) -> float:
+    """The middle of the first wide, nearly empty shell around most of the points; inf if there is none."""
+    shells = np.quantile(distances, np.arange(0.5, 0.99, 0.02))
+    wide = np.flatnonzero(shells[1:] > 2 * shells[:-1])
+    return float(shells[wide[0] : wide[0] + 2].mean()) if len(wide) else np.inf
+
+
 def find_floor(
     points: np.ndarray, camera: np.ndarray | None, top: np.ndarray | None, rng: np.random.Generator
 ) -> Floor | None:
     """The floor among shuffled points, if there is one. `top` points roughly up, where that is known."""
     middle = np.median(points[:SAMPLE], axis=0)
-    extent = 2 * np.quantile(np.linalg.norm(points[:SAMPLE] - middle, axis=1), 0.95)
-    points = ((points[:SAMPLE] - middle) / extent).clip(-100, 100)
+    distances = np.linalg.norm(points[:SAMPLE] - middle, axis=1)
+    reach = _foreground_reach(distances)
+    extent = 2 * np.quantile(distances[distances < reach], 0.95)
+    points = ((points[:SAMPLE][distances < reach] - middle) / extent).clip(-100, 100)
     plane = _bounding_plane(points, top, rng)
     if plane is None or not _supports(plane, points, camera is not None or top is not None):
         return None
-    floor = Floor(middle + extent * plane.point, plane.normal, extent * plane.thickness)
+    centre = middle + extent * (plane.point @ plane.normal) * plane.normal
+    floor = Floor(centre, plane.normal, extent * plane.thickness, reach)
     from_beneath = camera is not None and floor.heights(camera) < 0
     return None if from_beneath or (top is not None and floor.normal @ top < 0) else floor

@@ -42,13 +42,14 @@ def in_camera_frame(points: np.ndarray) -> bool:
 def origin_agrees(estimate: np.ndarray, points: np.ndarray) -> bool:
     """Whether the points were seen from the origin, given the network's `estimate` of the camera.
 
-    Occlusion cannot tell front from back, so it overrules the estimate only in a camera's own frame.
+    Occlusion cannot tell front from back, so outside a camera's own frame it only corrects the estimate.
     """
     origin, middle = np.zeros(3), np.median(points[:SAMPLE], axis=0)
     alike = 0.25 < np.linalg.norm(estimate - middle) / (np.linalg.norm(middle) + 1e-300) < 4
-    if alike and _degrees(estimate - middle, -middle) < 15:
+    apart = _degrees(estimate - middle, -middle)
+    if alike and apart < 15:
         return True
-    if image_top(origin, points) is None:
+    if apart > 40 and image_top(origin, points) is None:
         return False
     return hidden_share(origin, points) < min(hidden_share(estimate, points) + 0.005, 0.25)
 
