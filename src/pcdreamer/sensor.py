@@ -223,7 +223,7 @@ FAULTS = (
     (_lose_part, 0.12),
     (_bleed, 0.45),
     (_clutter, 0.15),
-    (_occlude, 0.35),
+    (_occlude, 0.55),
     (_ripple, 0.65),
     (_jitter, 0.6),
     (_quantise, 0.3),
