@@ -7,8 +7,9 @@ from scipy.spatial.transform import Rotation
 
 from pcdreamer.geometry import facing, lowest, nearest, spread
 from pcdreamer.nets.dreamer import fold, unfold
+from pcdreamer.nets.layers import Convolution, Linear
 from pcdreamer.nets.locator import Box, axes_from, quartic
-from pcdreamer.sampling import densify, keep_apart, thin
+from pcdreamer.sampling import densify, keep_apart, smooth, thin
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +51,14 @@ def test_unfold_undoes_fold():
     assert torch.equal(unfold(fold(grid, 4), 4), grid)
 
 
+def test_onednn_layers_match_torchs_own():
+    grid = torch.randn(1, 8, 8, 8, 48)
+    for layer in (Linear(48, 20), Convolution(48)):
+        with torch.inference_mode():
+            fast = layer(grid)
+        assert torch.allclose(fast, layer(grid), atol=1e-4)
+
+
 def test_lowest_starts_over_when_the_valid_keys_run_out():
     keys, valid = torch.tensor([[3.0, 0, 2, 1]]), torch.tensor([[True, False, True, True]])
     assert lowest(keys, valid, 5).tolist() == [[3, 2, 0, 3, 2]]
@@ -81,6 +90,13 @@ def test_thin_evens_out_a_lopsided_cloud():
     chosen = points[thin(points, 1000)]
     assert abs((chosen[:, 0] < 0.5).mean() - 0.5) < 0.05
     assert pdist(chosen).min() > 0.02
+
+
+def test_smooth_flattens_noise_without_sliding():
+    rng = np.random.default_rng(0)
+    points = np.mgrid[0:1:30j, 0:1:30j, 0:1].reshape(3, -1).T + rng.normal(0, (0, 0, 0.004), (900, 3))
+    moved = smooth(points, np.tile([0, 0, 1], (900, 1)))
+    assert moved[:, 2].std() < 0.002 and np.abs(moved - points)[:, :2].max() < 0.003
 
 
 def test_densify_keeps_the_two_sides_of_a_board_apart():

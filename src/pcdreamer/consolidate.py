@@ -8,13 +8,12 @@ from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan
 from pcdreamer.fuse import Coarse
 from pcdreamer.nets.fuser import Judge
-from pcdreamer.sampling import densify, keep_apart, thin
+from pcdreamer.sampling import densify, keep_apart, smooth, thin
 
 DOUBTFUL = 0.15  # Points below this confidence are dropped,
 MOST_DROPPED = 0.25  # but never more than this share.
 BESIDE_SCAN = 0.012  # Nearer to the scan than this, the scan knows better.
 CANDIDATES = 4  # for each point of the result
-BACK = -0.1
 
 
 def consolidate(
@@ -22,7 +21,9 @@ def consolidate(
 ) -> Completion:
     confidence = judge(coarse.features).sigmoid().cpu().numpy()
     trusted = confidence >= min(DOUBTFUL, np.quantile(confidence, MOST_DROPPED))
-    seeds = _merge(scan, np.column_stack([coarse.points, coarse.normals, confidence])[trusted])
+    seeds = _merge(
+        scan, np.column_stack([smooth(coarse.points, coarse.normals), coarse.normals, confidence])[trusted]
+    )
 
     new, parent = densify(seeds[:, :3], seeds[:, 3:6], CANDIDATES * count + 1000, rng)
     new, allowed = scan.settle(new)
@@ -60,6 +61,6 @@ def _merge(scan: FramedScan, seeds: np.ndarray) -> np.ndarray:
     spacing = np.median(cKDTree(points, balanced_tree=False).query(points[::8], 2)[0][:, 1])
     seen = scan.points[keep_apart(scan.points, max(0.9 * spacing, 1e-3))]
     gaps = cKDTree(scan.points[:8192], balanced_tree=False).query(points, distance_upper_bound=BESIDE_SCAN)[0]
-    far_side = (seeds[:, 3:6] * to_camera(points)).sum(1) < BACK  # of a board, however thin
+    far_side = (seeds[:, 3:6] * to_camera(points)).sum(1) < -0.1  # of a board, however thin
     measured = np.column_stack([seen, to_camera(seen), np.ones(len(seen), np.float32)])
     return np.concatenate([measured, seeds[np.isinf(gaps) | far_side]])

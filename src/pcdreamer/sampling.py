@@ -1,13 +1,10 @@
-"""Thinning and densifying a cloud along its surface."""
+"""Thinning, smoothing and densifying a cloud along its surface."""
 
 import numpy as np
 from numba import njit
 from scipy.spatial import cKDTree
 
 NEIGHBOURS = 9
-LONG = 1.6
-DOT = -0.1
-REACH = 0.75
 
 
 @njit(cache=True, nogil=True)
@@ -70,20 +67,36 @@ def thin(points: np.ndarray, count: int) -> np.ndarray:
     return best[:count]
 
 
-def densify(
-    points: np.ndarray, normals: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """`count` points on small triangles between evenly spread neighbours, and the point each stems from.
+def _neighbours(points: np.ndarray, normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's nearest [N, K], itself included, and which of them lie on one surface with it.
 
-    Points that stand apart, or face away from each other like the two sides of a board, are not joined.
+    Points that stand apart, or face away from each other like the two sides of a board, do not.
     """
     gaps, near = cKDTree(points, balanced_tree=False).query(
         points, range(1, min(NEIGHBOURS, len(points)) + 1)
     )
-    joined = (gaps <= LONG * np.median(gaps[:, -1])) & (np.einsum("nkc,nc->nk", normals[near], normals) > DOT)
+    alike = np.einsum("nkc,nc->nk", normals[near], normals) > -0.1
+    return near, (alike & (gaps <= 1.6 * np.median(gaps[:, -1]))) | (gaps == 0)
+
+
+def smooth(points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """Each point moved onto the plane that best fits its neighbours."""
+    near, joined = _neighbours(points, normals)
+    weights = (joined / joined.sum(1, keepdims=True)).astype(np.float32)[..., None]
+    middle = (points[near] * weights).sum(1)
+    spread = points[near] - middle[:, None]
+    across = np.linalg.eigh((spread * weights).transpose(0, 2, 1) @ spread)[1][:, :, 0]
+    return points + across * ((middle - points) * across).sum(1, keepdims=True)
+
+
+def densify(
+    points: np.ndarray, normals: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """`count` points on small triangles between evenly spread neighbours, and the point each stems from."""
+    near, joined = _neighbours(points, normals)
     near = np.take_along_axis(near, np.argsort(~joined, axis=1, kind="stable"), 1)
     parent = np.resize(rng.permutation(len(points)), count)
     picks = (rng.random((2, count), np.float32) * joined.sum(1)[parent]).astype(np.intp)
     a, b, c = points.take([parent, *near[parent, picks]], axis=0)
     reach, turn = rng.random((2, count, 1), np.float32)
-    return a + REACH * np.sqrt(reach) * (b - a + turn * (c - b)), parent
+    return a + 0.75 * np.sqrt(reach) * (b - a + turn * (c - b)), parent

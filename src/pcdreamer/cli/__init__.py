@@ -1,6 +1,7 @@
 """The command line. Nothing here imports torch before a command needs it."""
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -44,3 +45,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # The reader of a pipe has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

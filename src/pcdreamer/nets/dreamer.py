@@ -39,6 +39,7 @@ def voxelise(scan: Located) -> Tensor:
     counts = used.new_zeros(len(used), SIDE**3).scatter_add_(1, index, used)
     values = torch.cat([torch.ones_like(place[..., :1]), 2 * (place - voxel) - 1], -1)
     values = values * (used / counts.gather(1, index).clamp(min=1))[..., None]
+    values = (values * 2**20).round() / 2**20  # These sum exactly, in whatever order a GPU adds them.
     grid = used.new_zeros(len(used), SIDE**3, 4).scatter_add_(1, index[..., None].expand_as(values), values)
     return grid.view(-1, TOKEN_SIDE, TOKEN_SIDE, TOKEN_SIDE, 256)
 

@@ -83,6 +83,9 @@ def train(
     began = time.monotonic()
     stepper, first = _begin(run, start, settings, pick_device(device))
     config, on_cuda = stepper.config, stepper.device.type == "cuda"
+    if first >= config.steps:
+        print(f"{run}: already at step {first}; give more --steps to go on")
+        return
     batches = Batches(meshes, config)
     batches[first]  # Compiles the simulator once, before the workers start.
     loader = DataLoader(
