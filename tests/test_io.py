@@ -130,3 +130,10 @@ def test_binary_files_cut_anywhere_are_refused(tmp_path, capfd, suffix):
     for end in range(1, len(data) - 20, 37):
         assert_refused(io.read, saved(tmp_path, data[:end], f"cut{suffix}"), "")
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_missing_library_is_named_and_the_file_is_not_blamed(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pye57", None)
+    (tmp_path / "a.e57").write_bytes(b"ASTM-E57")
+    with pytest.raises(InputError, match=r"package that is missing.*pye57"):
+        io.read(tmp_path / "a.e57")

@@ -38,6 +38,8 @@ def parsing(suffix: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except ImportError as error:
+        raise InputError(f"reading it needs a package that is missing: {error}") from error
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
         raise InputError(f"not a valid {suffix[1:].upper()} file, or truncated: {cause}") from error
