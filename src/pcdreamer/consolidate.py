@@ -10,9 +10,9 @@ from pcdreamer.fuse import Coarse
 from pcdreamer.nets.fuser import Judge
 from pcdreamer.sampling import densify, keep_apart, smooth, thin
 
-DOUBTFUL = 0.15  # Points below this confidence are dropped,
+DOUBTFUL = 0.25  # Points below this confidence are dropped,
 MOST_DROPPED = 0.25  # but never more than this share.
-BESIDE_SCAN = 0.012  # Nearer to the scan than this, the scan knows better.
+BESIDE_SCAN = 0.008  # Nearer to the scan than this, the scan knows better.
 CANDIDATES = 4  # for each point of the result
 
 

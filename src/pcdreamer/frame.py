@@ -15,7 +15,7 @@ from pcdreamer.model import Model
 from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.nets.locator import Located, Patches
 from pcdreamer.scan import MIN_POINTS, Scan
-from pcdreamer.viewpoint import estimate_camera, image_top, in_camera_frame, origin_agrees
+from pcdreamer.viewpoint import estimate_pose, image_top, in_camera_frame, origin_agrees
 
 SAMPLE = 40_000  # Only this many points are looked at, unless the result needs more.
 SEEN_THROUGH = 0.015  # of the object's diagonal: how far behind a point the camera must see to rule it out
@@ -102,16 +102,20 @@ def frame(
         return torch.from_numpy(vectors.clip(-FARTHEST, FARTHEST)).float()[None].to(model.device)
 
     patches = Patches.of(tensor((points - middle) / radius))
-    if camera is None or camera_from == "origin":
+    hint = top() if up is None else up
+    if camera is None or camera_from == "origin" or hint is None:
         normals = None if scan.normals is None else scan.normals[rows]
-        estimate = middle + radius * estimate_camera(model.viewfinder, patches, normals)
-        camera, camera_from = (
-            (np.zeros(3), "origin") if origin_agrees(estimate, scan.points[rows]) else (estimate, "estimated")
-        )
+        place, likely_up = estimate_pose(model.viewfinder, patches, normals)
+        if camera is None or camera_from == "origin":
+            camera, camera_from = middle + radius * place, "estimated"
+            if origin_agrees(camera, scan.points[rows]):
+                camera, camera_from = np.zeros(3), "origin"
+        if up is None:
+            hint = scan.up if camera_from == "estimated" else top()
+        hint = likely_up if hint is None else hint
     away = (camera - middle) / radius
     eye = tensor(away * min(1, FARTHEST / (np.abs(away).max() + 1e-9)))
-    hint = up if up is not None else scan.up if camera_from == "estimated" else top()
-    upward = model.locator.guess_up(patches, eye) if hint is None else tensor(hint / np.abs(hint).max())
+    upward = tensor(hint / (np.abs(hint).max() + 1e-300))
     look = model.locator(patches, eye, upward, up_is_exact=up is not None).looks[-1]
 
     located = Located.of(look, patches.points, eye)

@@ -54,15 +54,16 @@ def origin_agrees(estimate: np.ndarray, points: np.ndarray) -> bool:
     return hidden_share(origin, points) < min(hidden_share(estimate, points) + 0.005, 0.25)
 
 
-def estimate_camera(network: Viewfinder, patches: Patches, normals: np.ndarray | None) -> np.ndarray:
-    """The sensor's place [3] in the coordinates of one scan's patches. A file's normals settle a doubt."""
+def estimate_pose(
+    network: Viewfinder, patches: Patches, normals: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sensor's place and a rough up, in the coordinates of one scan's patches. Normals settle a doubt."""
     # The first frame comes from the points themselves, so that the file's pose makes no difference.
     box = patches.rough_box(1e3 * (patches.points[:, 0] - patches.points[:, 1]), patches.offsets[:, 2].sum(1))
-    guess = network(patches, box)[-1][0].double().cpu().numpy()
-    direction, nearness = guess[:3], guess[3].clip(0.1, 2.5)
-    if normals is not None and np.linalg.norm(direction) < 0.85:
+    direction, nearness, up = np.split(network(patches, box)[-1][0].double().cpu().numpy(), [3, 4])
+    if normals is not None and np.linalg.norm(direction) < 0.85:  # An unsure direction comes out short.
         mean = np.nan_to_num(normals[:SAMPLE]).mean(0)
         if np.linalg.norm(mean) > 0.5 and mean @ direction < 0:
             direction = -direction
-    distance = box.diagonal.item() / nearness
-    return box.centre[0].cpu().numpy() + distance * direction / (np.linalg.norm(direction) + 1e-12)
+    distance = box.diagonal.item() / nearness.clip(0.1, 2.5)
+    return box.centre[0].cpu().numpy() + distance * direction / (np.linalg.norm(direction) + 1e-12), up

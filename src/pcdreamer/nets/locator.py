@@ -168,25 +168,11 @@ class Locator(nn.Module):
         self.coarse = BoxReader(width, depth, turns=3 + 81)
         self.fine = BoxReader(width, depth, turns=3)
 
-    def glance(self, patches: Patches, rough: Box, camera: Tensor) -> tuple[Look, Tensor]:
-        nothing_stray = torch.zeros_like(patches.points[:, :SAMPLE, 0])
-        return self.coarse(patches, Look(rough, nothing_stray), camera, SAMPLE)
-
-    def guess_up(self, patches: Patches, camera: Tensor) -> Tensor:
-        """Up [1, 3] for one scan with no hint: the mean over three rolls of the camera."""
-        x, y, _ = patches.rough_box(camera, patches.offsets[:, 0].sum(1)).axes.unbind(1)
-        rolls = torch.cat([y, -0.5 * y + 0.866 * x, -0.5 * y - 0.866 * x])
-        patches, camera = (
-            Patches(*(part.expand(3, *part.shape[1:]) for part in patches)),
-            camera.expand(3, -1),
-        )
-        rough = patches.rough_box(camera, rolls)
-        return rotate(self.glance(patches, rough, camera)[1][:, None, :3], rough.axes.mT).sum(0)
-
     def forward(self, patches: Patches, camera: Tensor, up: Tensor, up_is_exact: bool = False) -> Location:
         """`up` [B, 3] is the top of the sensor's image, which is only a hint, unless `up_is_exact`."""
         rough = patches.rough_box(camera, up)
-        look, turns = self.glance(patches, rough, camera)
+        nothing_stray = torch.zeros_like(patches.points[:, :SAMPLE, 0])
+        look, turns = self.coarse(patches, Look(rough, nothing_stray), camera, SAMPLE)
         said_up, tensor = turns[:, :3], turns[:, 3:]
         with torch.no_grad():
             if up_is_exact:
@@ -209,18 +195,18 @@ class Locator(nn.Module):
 
 
 class Viewfinder(nn.Module):
-    """Says where the sensor stood, from the points alone."""
+    """Says where the sensor stood and which way is up, from the points alone."""
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
-        self.reader = PatchReader(width, depth, hints=1, outputs=4)
+        self.reader = PatchReader(width, depth, hints=1, outputs=7)
 
     def forward(self, patches: Patches, box: Box) -> list[Tensor]:
-        """One guess [B, 4] a look: the direction from the box's centre, shorter when unsure, and nearness."""
+        """One guess [B, 7] a look: the direction from the box's centre, the sensor's nearness, and up."""
         guesses = []
         for look in range(2):
             answer, _ = self.reader(patches, box, torch.full_like(box.diagonal, look))
-            direction = rotate(answer[:, None, :3], box.axes.mT)[:, 0]
-            guesses.append(torch.cat([direction, answer[:, 3:]], -1))
+            direction, up = rotate(torch.stack([answer[:, :3], answer[:, 4:]], 1), box.axes.mT).unbind(1)
+            guesses.append(torch.cat([direction, answer[:, 3:4], up], -1))
             box = box._replace(axes=facing(direction.detach() + 1e-3 * box.axes[:, 2], box.axes[:, 1]))
         return guesses

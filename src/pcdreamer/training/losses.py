@@ -149,8 +149,9 @@ class Losses(nn.Module):
     def viewfinding(self, patches: Patches, camera: Tensor) -> Tensor:
         box = patches.rough_box(1e3 * torch.randn_like(camera), torch.randn_like(camera))
         truth = camera_features((camera - box.centre) / box.diagonal)
-        guesses = torch.stack(self.model.viewfinder(patches, box))
-        return (_length(guesses[..., :3] - truth[:, :3]) + 0.3 * (guesses[..., 3] - truth[:, 3]).abs()).mean()
+        direction, nearness, up = torch.stack(self.model.viewfinder(patches, box)).split([3, 1, 3], -1)
+        errors = _length(direction - truth[:, :3]) + 0.3 * (nearness[..., 0] - truth[:, 3]).abs()
+        return (errors + _length(up - torch.eye(3, device=up.device)[1])).mean()
 
     def fusing(self, scan: Located, dreamed: Tensor, truth: Tensor, normals: Tensor) -> dict[str, Tensor]:
         fused, alone = (self.model.fuser(scan, views, FUSED_POINTS) for views in (dreamed, None))
