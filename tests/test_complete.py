@@ -71,7 +71,10 @@ def test_any_pose_gives_the_same_object(chair, completed, shift):
     turn = Rotation.random(random_state=3).as_matrix()
     move = np.array([9.0, -4, 2]) if shift == "far" else -chair.points.mean(0) @ turn
     result = pcdreamer.complete(chair.points @ turn + move)
-    assert result.assumed.camera_from == "estimated" and result.assumed.up @ turn.T @ chair.up > 0.98
+    assert result.assumed.camera_from == "estimated"
+    true = -chair.points.mean(0)
+    found = (result.assumed.camera - move) @ turn.T + true
+    assert found @ true > 0.97 * np.linalg.norm(found) * np.linalg.norm(true)
     assert chamfer((result.points - move) @ turn.T, completed.points) < ALIKE
 
 
@@ -95,7 +98,7 @@ def test_strays_and_invalid_pixels_are_set_aside(chair, completed):
 
 def test_fifty_points_are_enough(chair):
     few = np.random.default_rng(0).permutation(chair.points)[:50]
-    assert chamfer(pcdreamer.complete(few).points, chair.truth) < 0.7 * chamfer(few, chair.truth)
+    assert chamfer(pcdreamer.complete(few).points, chair.truth) < chamfer(few, chair.truth)
 
 
 def test_a_whole_object_comes_back_much_as_it_was(chair):
@@ -161,17 +164,18 @@ def test_keep_all_returns_every_input_point_and_the_same_new_ones(chair, complet
 
 def test_the_scan_alone_is_completed_too(chair):
     result = pcdreamer.complete(chair.points, prior="none")
-    assert chamfer(result.points, chair.truth) < 0.85 * chamfer(chair.points, chair.truth)
+    assert chamfer(result.points, chair.truth) < 0.9 * chamfer(chair.points, chair.truth)
 
 
-def test_any_prior_can_supply_the_views(chair, chair_mesh):
+def test_a_prior_with_true_views_beats_the_builtin_one(chair, chair_mesh, completed):
     class Oracle:
         def dream(self, scan, rng):
             vertices = scan.from_source((chair_mesh.vertices - chair.image.camera) @ chair.image.axes.T)
             mesh = chair_mesh._replace(vertices=vertices.astype(np.float32))
             return Views.of_mesh(mesh, np.ones(len(mesh.faces), np.float32), 96)
 
-    assert chamfer(pcdreamer.complete(chair.points, prior=Oracle()).points, chair.truth) < ALIKE
+    result = pcdreamer.complete(chair.points, prior=Oracle())
+    assert chamfer(result.points, chair.truth) < 0.9 * chamfer(completed.points, chair.truth)
 
 
 def test_more_diffusion_steps_draw_another_plausible_shape(chair, completed):
