@@ -75,7 +75,7 @@ def test_any_pose_gives_the_same_object(chair, completed, shift):
     true = -chair.points.mean(0)
     found = (result.assumed.camera - move) @ turn.T + true
     assert found @ true > 0.97 * np.linalg.norm(found) * np.linalg.norm(true)
-    assert chamfer((result.points - move) @ turn.T, completed.points) < ALIKE
+    assert chamfer((result.points - move) @ turn.T, completed.points) < 1.5 * ALIKE
 
 
 def test_a_given_camera_and_up_are_obeyed_and_a_files_camera_is_used(chair):

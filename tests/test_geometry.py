@@ -5,7 +5,7 @@ from conftest import gaps
 from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
-from pcdreamer.geometry import facing, lowest, nearest, spread
+from pcdreamer.geometry import facing, lowest, nearest, nearest_by_products, spread
 from pcdreamer.nets.dreamer import fold, unfold
 from pcdreamer.nets.layers import Convolution, Linear
 from pcdreamer.nets.locator import Box, axes_from, quartic
@@ -17,10 +17,12 @@ def seeded():
     torch.manual_seed(0)
 
 
-def test_nearest_matches_brute_force():
+@pytest.mark.parametrize("search", [nearest, nearest_by_products])
+@pytest.mark.parametrize("k", [1, 5])
+def test_nearest_matches_brute_force(search, k):
     queries, support = torch.rand(2, 50, 3), torch.rand(2, 300, 3)
-    expected = torch.cdist(queries, support).topk(5, largest=False).indices
-    assert torch.equal(nearest(queries, support, 5).sort().values, expected.sort().values)
+    expected = torch.cdist(queries, support).topk(k, largest=False).indices
+    assert torch.equal(search(queries, support, k).sort().values, expected.sort().values)
 
 
 def test_facing_is_a_rotation_even_when_up_is_parallel_or_zero():

@@ -34,7 +34,7 @@ class BuiltinPrior:
         device = scan.located.points.device
         state, snr = torch.zeros(1, *[STATE_SIDE] * 3, device=device), torch.zeros(1, device=device)
         logits = self.network(scan.located, state, snr)
-        for power in np.geomspace(0.01, 1, self.steps)[:-1]:
+        for power in np.geomspace(0.01, 1, self.steps)[:-1].tolist():
             noise = torch.from_numpy(rng.standard_normal(state.shape, np.float32)).to(device)
             state = state + observe(logits.sigmoid(), power - snr, noise)
             snr = torch.full_like(snr, power)

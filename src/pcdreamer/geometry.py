@@ -44,11 +44,19 @@ def nearest(queries: Tensor, support: Tensor, k: int = 1) -> Tensor:
             for asked, cloud in zip(queries.detach().numpy(), support.detach().numpy(), strict=True)
         ]
         return torch.from_numpy(np.stack(found))
+    return nearest_by_products(queries, support, k)
+
+
+def nearest_by_products(queries: Tensor, support: Tensor, k: int) -> Tensor:
+    """`nearest` as a GPU does it best: by comparing all pairs, for some queries at a time."""
     # |q - s|² less the constant |q|², as one matrix product.
     left = torch.cat([-2 * queries, torch.ones_like(queries[..., :1])], -1)
     right = torch.cat([support, support.square().sum(-1, keepdim=True)], -1)
-    gaps = rotate(left, right)
-    return gaps.argmin(-1, keepdim=True) if k == 1 else gaps.topk(k, largest=False, sorted=False).indices
+    gaps = (rotate(part, right) for part in left.split(65_536, dim=1))
+    found = [
+        g.argmin(-1, keepdim=True) if k == 1 else g.topk(k, largest=False, sorted=False).indices for g in gaps
+    ]
+    return torch.cat(found, 1)
 
 
 def neighbourhoods(queries: Tensor, support: Tensor, k: int) -> Tensor:
