@@ -32,12 +32,20 @@ class Completion:
     observed: np.ndarray  # [M] bool: these rows are the scan's points, bit for bit
     colours: np.ndarray | None  # [M, 3] uint8, where the scan had colours
     assumed: Assumptions
+    facing: np.ndarray  # [M, 3] float32, roughly outward; zero where that is not known
 
     def missing(self) -> "Completion":
         """Only the new points."""
         new = ~self.observed
         colours = None if self.colours is None else self.colours[new]
-        return Completion(self.points[new], self.confidence[new], self.observed[new], colours, self.assumed)
+        return Completion(
+            self.points[new],
+            self.confidence[new],
+            self.observed[new],
+            colours,
+            self.assumed,
+            self.facing[new],
+        )
 
     def with_observed(self, points: np.ndarray, colours: np.ndarray | None) -> "Completion":
         """The new points after these observed ones, in place of the thinned scan."""
@@ -47,6 +55,7 @@ class Completion:
             points=np.concatenate([points, new.points]),
             confidence=np.concatenate([np.ones(len(points), np.float32), new.confidence]),
             observed=np.concatenate([np.ones(len(points), bool), new.observed]),
+            facing=np.concatenate([np.zeros(points.shape, np.float32), new.facing]),
             colours=None
             if colours is None or new.colours is None
             else np.concatenate([colours, new.colours]),

@@ -27,23 +27,26 @@ def consolidate(
 
     new, parent = densify(seeds[:, :3], seeds[:, 3:6], CANDIDATES * count + 1000, rng)
     new, allowed = scan.settle(new)
-    new, confidence = new[allowed], seeds[parent[allowed], 6]
+    new, parent = new[allowed], parent[allowed]
     if len(scan.points) + len(new) < count:
         raise InputError("the depth frame shows empty space wherever the object could be")
 
     # The scan's points come first, so that new ones only fill the gaps between them.
     chosen = thin(np.concatenate([scan.points, new]), count)
     seen, fresh = np.split(chosen, [np.searchsorted(chosen, len(scan.points))])
-    rows, fresh = np.sort(scan.rows[seen]), fresh - len(scan.points)
+    seen, fresh = seen[np.argsort(scan.rows[seen])], fresh - len(scan.points)
+    rows = scan.rows[seen]
+    facing = np.concatenate([_to_camera(scan, scan.points[seen]), seeds[parent[fresh], 3:6]])
     colours = scan.source.colours
     if colours is not None:
         colours = colours[np.concatenate([rows, scan.rows[_nearby(scan.points, new[fresh])]])]
     return Completion(
         points=np.concatenate([scan.source.points[rows], scan.to_source(new[fresh])]),
-        confidence=np.concatenate([np.ones(len(rows), np.float32), confidence[fresh]]),
+        confidence=np.concatenate([np.ones(len(rows), np.float32), seeds[parent[fresh], 6]]),
         observed=np.arange(count) < len(rows),
         colours=colours,
         assumed=scan.assumed,
+        facing=(facing @ (scan.axes / np.linalg.norm(scan.axes[0]))).astype(np.float32),
     )
 
 
@@ -51,16 +54,17 @@ def _nearby(seen: np.ndarray, points: np.ndarray) -> np.ndarray:
     return cKDTree(seen, balanced_tree=False).query(points, eps=0.5)[1]
 
 
+def _to_camera(scan: FramedScan, points: np.ndarray) -> np.ndarray:
+    rays = scan.located.camera[0].cpu().numpy() - points
+    return rays / (np.linalg.norm(rays, axis=1, keepdims=True) + 1e-9)
+
+
 def _merge(scan: FramedScan, seeds: np.ndarray) -> np.ndarray:
     """Seeds [M, 7] (position, normal, confidence) with the thinned scan in place of those beside it."""
-    points, camera = seeds[:, :3], scan.located.camera[0].cpu().numpy()
-
-    def to_camera(points: np.ndarray) -> np.ndarray:
-        return (camera - points) / (np.linalg.norm(camera - points, axis=1, keepdims=True) + 1e-9)
-
+    points = seeds[:, :3]
     spacing = np.median(cKDTree(points, balanced_tree=False).query(points[::8], 2)[0][:, 1])
     seen = scan.points[keep_apart(scan.points, max(0.9 * spacing, 1e-3))]
     gaps = cKDTree(scan.points[:8192], balanced_tree=False).query(points, distance_upper_bound=BESIDE_SCAN)[0]
-    far_side = (seeds[:, 3:6] * to_camera(points)).sum(1) < -0.1  # of a board, however thin
-    measured = np.column_stack([seen, to_camera(seen), np.ones(len(seen), np.float32)])
+    far_side = (seeds[:, 3:6] * _to_camera(scan, points)).sum(1) < -0.1  # of a board, however thin
+    measured = np.column_stack([seen, _to_camera(scan, seen), np.ones(len(seen), np.float32)])
     return np.concatenate([measured, seeds[np.isinf(gaps) | far_side]])

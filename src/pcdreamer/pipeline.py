@@ -1,5 +1,8 @@
 """The whole way from a scan to its object."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -14,12 +17,16 @@ from pcdreamer.completion import Completion
 from pcdreamer.consolidate import consolidate
 from pcdreamer.dream import BuiltinPrior, Prior
 from pcdreamer.errors import InputError
-from pcdreamer.frame import frame
-from pcdreamer.fuse import fuse
+from pcdreamer.frame import FramedScan, frame
+from pcdreamer.fuse import Coarse, fuse
 from pcdreamer.model import BUILTIN, Model, pick_device
 from pcdreamer.scan import Scan
+from pcdreamer.views import Views
 
 MAX_RESULT = 2_000_000
+FRAMING, DREAMING, FUSING, CONSOLIDATING = range(4)
+
+Points = Scan | ArrayLike | torch.Tensor
 
 
 @lru_cache(maxsize=2)
@@ -35,20 +42,30 @@ def load_model(folder: str | PathLike[str] | None = None, device: str = "auto") 
     )
 
 
+@dataclass(frozen=True)
+class Stages:
+    """What each stage made of one scan."""
+
+    framed: FramedScan
+    views: Views | None
+    coarse: Coarse
+    result: Completion
+
+
 class Completer:
     """The checked options of `complete` and their loaded model, for any number of scans."""
 
     def __init__(
         self,
         *,
-        camera: ArrayLike | torch.Tensor | None,
-        up: ArrayLike | torch.Tensor | None,
-        count: int,
-        seed: int,
-        device: str,
-        model: str | PathLike[str] | None,
-        prior: Literal["builtin", "none"] | Prior,
-        keep_all: bool,
+        camera: ArrayLike | torch.Tensor | None = None,
+        up: ArrayLike | torch.Tensor | None = None,
+        count: int = 16_384,
+        seed: int = 0,
+        device: str = "auto",
+        model: str | PathLike[str] | None = None,
+        prior: Literal["builtin", "none"] | Prior = "builtin",
+        keep_all: bool = False,
     ) -> None:
         if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_RESULT):
             raise InputError(f"the result can have from 1 to {MAX_RESULT:,} points, not {count}")
@@ -62,21 +79,51 @@ class Completer:
         priors = {"builtin": BuiltinPrior(self.model.dreamer), "none": None}
         self.prior = priors[prior] if isinstance(prior, str) else prior
 
-    @torch.inference_mode()
-    def __call__(self, points: Scan | ArrayLike | torch.Tensor) -> Completion:
-        scan = checked_scan(points)
-        # Each stage draws its own random numbers, so that swapping one leaves the others as they were.
-        framing, dreaming, fusing, consolidating = np.random.default_rng(self.seed).spawn(4)
-        with torch.autocast(self.model.device.type, enabled=False):
-            framed = frame(self.model, scan, self.camera, self.up, self.count, framing)
-            views = None if self.prior is None else self.prior.dream(framed, dreaming)
-            coarse = fuse(self.model.fuser, framed, views, fusing)
-            result = consolidate(self.model.judge, framed, coarse, self.count, consolidating)
-        return result.with_observed(scan.points, scan.colours) if self.keep_all else result
+    def __call__(self, points: Points) -> Completion:
+        return self.stages(points).result
+
+    def stages(self, points: Points) -> Stages:
+        framed = self.frame(points)
+        return self.finish(framed, self.dream(framed))
+
+    def samples(self, points: Points, number: int) -> list[Stages]:
+        """Different plausible completions, each drawn from the prior."""
+        framed = self.frame(points)
+        prior = BuiltinPrior(self.model.dreamer, steps=4)
+        with self._running():
+            dreamed = [prior.dream(framed, rng) for rng in self._rng(DREAMING).spawn(number)]
+        return [self.finish(framed, views) for views in dreamed]
+
+    def frame(self, points: Points) -> FramedScan:
+        with self._running():
+            return frame(
+                self.model, checked_scan(points), self.camera, self.up, self.count, self._rng(FRAMING)
+            )
+
+    def dream(self, framed: FramedScan) -> Views | None:
+        with self._running():
+            return None if self.prior is None else self.prior.dream(framed, self._rng(DREAMING))
+
+    def finish(self, framed: FramedScan, views: Views | None) -> Stages:
+        with self._running():
+            coarse = fuse(self.model.fuser, framed, views, self._rng(FUSING))
+            result = consolidate(self.model.judge, framed, coarse, self.count, self._rng(CONSOLIDATING))
+        if self.keep_all:
+            result = result.with_observed(framed.source.points, framed.source.colours)
+        return Stages(framed, views, coarse, result)
+
+    def _rng(self, stage: int) -> np.random.Generator:
+        """Each stage draws its own random numbers, so that swapping one leaves the others as they were."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[stage]))
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with torch.inference_mode(), torch.autocast(self.model.device.type, enabled=False):
+            yield
 
 
 def complete(
-    points: Scan | ArrayLike | torch.Tensor,
+    points: Points,
     camera: ArrayLike | torch.Tensor | None = None,
     up: ArrayLike | torch.Tensor | None = None,
     *,

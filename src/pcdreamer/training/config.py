@@ -5,6 +5,8 @@ from typing import Any
 
 from pcdreamer.errors import InputError
 
+NETWORKS = ("viewfinder", "locator", "dreamer", "fuser")  # The judge learns with the fuser.
+
 
 def _setting(default: Any, meaning: str) -> Any:
     return field(default=default, metadata={"help": meaning})
@@ -16,6 +18,7 @@ class TrainConfig:
     shapes: int = _setting(4, "shapes in a batch")
     scans: int = _setting(2, "scans of each shape in a batch")
     generated: float = _setting(0.5, "share of shapes that are generated instead of read from the folder")
+    networks: str = _setting(",".join(NETWORKS), "the networks that learn; the others stay as they are")
     learning_rate: float = _setting(2e-3, "peak learning rate")
     weight_decay: float = _setting(0.05, "decay of the weight matrices")
     decay_share: float = _setting(0.6, "share of the run over which the learning rate falls")
@@ -23,8 +26,13 @@ class TrainConfig:
     bf16: bool = _setting(False, "compute in bfloat16: faster on recent GPUs and on CPUs that have it")
     compile: bool = _setting(False, "compile the repeated blocks: a slower start and faster steps on a GPU")
 
+    @property
+    def learners(self) -> frozenset[str]:
+        return frozenset(self.networks.replace(",", " ").split())
+
     def __post_init__(self) -> None:
         wrong = {
+            f"some of {', '.join(NETWORKS)}": [] if set() < self.learners <= set(NETWORKS) else ["networks"],
             "at least 1": [name for name in ("steps", "shapes", "scans") if not getattr(self, name) >= 1],
             "from 0 to 1": [
                 name

@@ -1,5 +1,6 @@
 """One training step's losses. Each network learns from what the networks before it really give."""
 
+from collections.abc import Collection
 from itertools import permutations, product
 
 import torch
@@ -14,6 +15,7 @@ from pcdreamer.nets.dreamer import STATE_SIDE, observe
 from pcdreamer.nets.fuser import NEAR, SUPPORT
 from pcdreamer.nets.layers import camera_features
 from pcdreamer.nets.locator import Box, Located, Location, Patches, quartic
+from pcdreamer.training.config import NETWORKS
 from pcdreamer.training.data import Batch
 from pcdreamer.training.targets import STEPS_PER_VOXEL
 
@@ -105,17 +107,27 @@ class Losses(nn.Module):
 
     turns: Tensor
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, learners: Collection[str] = NETWORKS) -> None:
+        """Only the `learners` get gradients, and networks that they do not depend on are not run."""
         super().__init__()
-        self.model, self.volume_loss = model, VolumeLoss()
+        self.model, self.learners, self.volume_loss = model, set(learners), VolumeLoss()
         self.register_buffer("turns", cube_turns())
+        for name, network in model.named_children():
+            network.requires_grad_(("fuser" if name == "judge" else name) in learners)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        scans = len(batch.points) // len(batch.size)
+        scans, losses = len(batch.points) // len(batch.size), {}
         patches = Patches.of(batch.points)
+        if self.learners == {"viewfinder"}:
+            return {"viewpoint": self.viewfinding(patches, batch.camera)}
         location = self.model.locator(patches, batch.told_camera, batch.told_up)
-        losses = self.locating(location, batch.size.repeat_interleave(scans, 0), batch.stray.float())
-        losses["viewpoint"] = self.viewfinding(Patches(*(part[::3] for part in patches)), batch.camera[::3])
+        if "locator" in self.learners:
+            losses |= self.locating(location, batch.size.repeat_interleave(scans, 0), batch.stray.float())
+        if "viewfinder" in self.learners:
+            third = Patches(*(part[::3] for part in patches))
+            losses["viewpoint"] = self.viewfinding(third, batch.camera[::3])
+        if not self.learners & {"dreamer", "fuser"}:
+            return losses
 
         box = location.looks[-1].box.detach()
         scan = Located.of(location.looks[-1], batch.points, batch.told_camera)
@@ -124,7 +136,10 @@ class Losses(nn.Module):
         snr = 0.003 * 700**level * (chance < NOISY_SHARE)
         state = observe(truth, snr, torch.randn(len(truth), *[STATE_SIDE] * 3, device=truth.device))
         logits = self.model.dreamer(scan, state, snr)
-        losses["volume"] = self.volume_loss(logits, truth)
+        if "dreamer" in self.learners:
+            losses["volume"] = self.volume_loss(logits, truth)
+        if "fuser" not in self.learners:
+            return losses
 
         rows = slice(0, FUSED_SHAPES * scans, scans)
         scan, box = Located(*(part[rows] for part in scan)), Box(*(part[rows] for part in box))

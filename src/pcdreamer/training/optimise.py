@@ -57,7 +57,7 @@ class Stepper:
 
     def __init__(self, model: Model, config: TrainConfig, device: torch.device) -> None:
         self.model, self.config, self.device = model, config, device
-        self.losses = Losses(model).to(device).train()
+        self.losses = Losses(model, config.learners).to(device).train()
         if config.compile:
             torch._dynamo.config.cache_size_limit = 64  # Each block is met in several sizes.
             for module in chain(model.locator.modules(), model.dreamer.modules(), [self.losses.volume_loss]):
@@ -67,7 +67,8 @@ class Stepper:
         others: list[Tensor] = []
         for name, weight in model.named_parameters():
             hidden = name.endswith("weight") and weight.ndim > 1 and min(weight.shape[:2]) >= 32
-            (matrices[weight.shape] if hidden else others).append(weight)
+            if weight.requires_grad:
+                (matrices[weight.shape] if hidden else others).append(weight)
         rate, groups = torch.zeros((), device=device), [{"params": group} for group in matrices.values()]
         self.optimisers = {
             "muon": Muon(groups, {"lr": rate, "weight_decay": config.weight_decay}),

@@ -55,6 +55,8 @@ def _begin(
     if (run / CHECKPOINT).exists():
         described = _described(run / CHECKPOINT)
         config = TrainConfig(**described["training"] | settings)
+        if config.learners != TrainConfig(**described["training"]).learners:
+            raise InputError(f"{run}: a run keeps its networks; begin another with --from {run}")
         stepper = Stepper(Model(ModelConfig(**described["model"])), config, device)
         stepper.restore(load_file(run / CHECKPOINT))
         return stepper, described["step"]
