@@ -1,0 +1,1 @@
+"""The paper's large pretrained networks. Running them needs the extra `diffusion`."""
