@@ -11,7 +11,7 @@ import pcdreamer
 from pcdreamer.cli import main
 from pcdreamer.model import BUILTIN, Model, ModelConfig
 from pcdreamer.training.config import TrainConfig
-from pcdreamer.training.data import Batches, read_folder
+from pcdreamer.training.data import Batches, read_meshes
 from pcdreamer.training.losses import Losses
 from pcdreamer.training.optimise import Stepper, orthogonalise
 
@@ -33,14 +33,18 @@ def meshes(tmp_path_factory):
     return folder
 
 
+def listed(folder):
+    return [(path, path.parent.name) for path in sorted(folder.glob("*/*"))]
+
+
 def test_a_folder_is_read_by_category_and_broken_meshes_are_reported(meshes, capsys):
-    found, chances = read_folder(meshes)
+    found, chances = read_meshes(listed(meshes))
     assert len(found) == 4 and np.isclose(chances[0], 1 / (1 + 3**0.5))
     assert "broken.off" in capsys.readouterr().err
 
 
 def test_a_batch_depends_only_on_its_step(meshes):
-    batches = Batches(meshes, TrainConfig(shapes=2))
+    batches = Batches(listed(meshes), TrainConfig(shapes=2))
     first, other, again = batches[5], batches[6], batches[5]
     assert all(map(torch.equal, first, again)) and not torch.equal(first.points, other.points)
 
@@ -54,14 +58,14 @@ def test_orthogonalise_levels_the_singular_values():
 def test_the_loss_falls_and_reaches_every_weight(meshes):
     torch.manual_seed(0)
     config, model = TrainConfig(shapes=1, learning_rate=0.02), Model(TINY)
-    stepper, batch = Stepper(model, config, torch.device("cpu")), Batches(meshes, config)[0]
+    stepper, batch = Stepper(model, config, torch.device("cpu")), Batches(listed(meshes), config)[0]
     first, *_, last = [stepper(batch, step) for step in range(8)]
     assert last["box"] < first["box"]  # The later losses have moving targets until the box settles.
     assert [name for name, weight in model.named_parameters() if not weight.grad.any()] == []
 
 
 def test_the_shipped_weights_fit_the_trainer(meshes):
-    batch = Batches(meshes, TrainConfig(shapes=2))[0]
+    batch = Batches(listed(meshes), TrainConfig(shapes=2))[0]
     torch.manual_seed(0)
     with torch.no_grad():
         trained, blank = (Losses(model)(batch) for model in (Model.load(BUILTIN), Model(TINY)))

@@ -17,6 +17,7 @@ class TrainConfig:
     steps: int = _setting(20_000, "length of the run; the learning rate falls to zero at its end")
     shapes: int = _setting(4, "shapes in a batch")
     scans: int = _setting(2, "scans of each shape in a batch")
+    fused: int = _setting(8, "shapes in a batch that the fuser learns from, at most")
     generated: float = _setting(0.5, "share of shapes that are generated instead of read from the folder")
     networks: str = _setting(",".join(NETWORKS), "the networks that learn; the others stay as they are")
     learning_rate: float = _setting(2e-3, "peak learning rate")
@@ -33,7 +34,9 @@ class TrainConfig:
     def __post_init__(self) -> None:
         wrong = {
             f"some of {', '.join(NETWORKS)}": [] if set() < self.learners <= set(NETWORKS) else ["networks"],
-            "at least 1": [name for name in ("steps", "shapes", "scans") if not getattr(self, name) >= 1],
+            "at least 1": [
+                name for name in ("steps", "shapes", "scans", "fused") if not getattr(self, name) >= 1
+            ],
             "from 0 to 1": [
                 name
                 for name in ("generated", "learning_rate", "weight_decay")

@@ -1,7 +1,8 @@
-"""Training batches, simulated as they are needed. A batch depends only on the seed and its step."""
+"""Training batches, simulated as they are needed. A shape depends only on the seed, step and place."""
 
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,23 +33,24 @@ class Batch(NamedTuple):
     camera: Tensor  # [B, 3], the true one
     told_camera: Tensor  # [B, 3], sometimes wrong, as an estimate would be
     told_up: Tensor  # [B, 3]
+    seed: Tensor  # [B] int64, of whatever the losses draw for each scan
 
 
-def read_folder(folder: Path) -> tuple[list[Mesh], np.ndarray]:
-    """Every usable mesh under a folder, and the chance of drawing each.
+def read_meshes(listed: Sequence[tuple[Path, str]]) -> tuple[list[Mesh], np.ndarray]:
+    """The usable ones of meshes (path, category), and the chance of drawing each.
 
-    Subfolders are categories, drawn by the square root of their size so that small ones are not drowned.
+    Categories are drawn by the square root of their size, so that small ones are not drowned.
     """
     meshes, categories = [], []
-    for path in sorted(path for path in folder.rglob("*") if path.suffix.lower() in MESH_SUFFIXES):
+    for path, category in listed:
         try:
             meshes.append(read_mesh(path))
         except InputError as error:
             print(f"skipped {error}", file=sys.stderr)
         else:
-            categories.append(path.relative_to(folder).parent.parts[:1])
+            categories.append(category)
     if not meshes:
-        raise InputError(f"{folder}: not a folder with a usable mesh ({', '.join(MESH_SUFFIXES)})")
+        raise InputError(f"there is no usable mesh to train on ({', '.join(MESH_SUFFIXES)})")
     sizes = Counter(categories)
     weights = np.array([sizes[category] ** -0.5 for category in categories])
     return meshes, weights / weights.sum()
@@ -111,20 +113,22 @@ def _told(scan: SimulatedScan, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Batches(Dataset[Batch]):
-    def __init__(self, folder: Path, config: TrainConfig) -> None:
-        self.meshes, self.chances = read_folder(folder)
-        self.config = config
+    def __init__(
+        self, meshes: Sequence[tuple[Path, str]], config: TrainConfig, places: slice = slice(None)
+    ) -> None:
+        """Of each whole batch, this process makes the shapes at `places`."""
+        self.meshes, self.chances = read_meshes(meshes)
+        self.config, self.places = config, places
 
     def __getitem__(self, step: int) -> Batch:
-        rng = np.random.default_rng([self.config.seed, step])
         targets, scans = [], []
-        for drawn in rng.choice(len(self.meshes), self.config.shapes, p=self.chances):
-            mesh = vary(
-                shapes.generate(rng) if rng.random() < self.config.generated else self.meshes[drawn], rng
-            )
+        for place in range(self.config.shapes)[self.places]:
+            rng = np.random.default_rng([self.config.seed, step, place])
+            drawn = self.meshes[rng.choice(len(self.meshes), p=self.chances)]
+            mesh = vary(shapes.generate(rng) if rng.random() < self.config.generated else drawn, rng)
             targets.append(make_target(mesh, rng))
             for _ in range(self.config.scans):
                 scan = any_scan(mesh, targets[-1].surface[:, :3], rng)
-                scans.append((scan.points, scan.stray, scan.camera, *_told(scan, rng)))
+                scans.append((scan.points, scan.stray, scan.camera, *_told(scan, rng), rng.integers(2**62)))
         columns = [*zip(*targets, strict=True), *zip(*scans, strict=True)]
         return Batch(*(torch.from_numpy(np.stack(column)) for column in columns))

@@ -1,4 +1,8 @@
-"""One training step's losses. Each network learns from what the networks before it really give."""
+"""One training step's losses. Each network learns from what the networks before it really give.
+
+So that a batch can be split between processes, each loss is a mean over examples that every shape has equally
+many of, and all chance comes from `Dice`.
+"""
 
 from collections.abc import Collection
 from itertools import permutations, product
@@ -15,13 +19,14 @@ from pcdreamer.nets.dreamer import STATE_SIDE, observe
 from pcdreamer.nets.fuser import NEAR, SUPPORT
 from pcdreamer.nets.layers import camera_features
 from pcdreamer.nets.locator import Box, Located, Location, Patches, quartic
-from pcdreamer.training.config import NETWORKS
+from pcdreamer.training.config import NETWORKS, TrainConfig
 from pcdreamer.training.data import Batch
+from pcdreamer.training.dice import Dice
 from pcdreamer.training.targets import STEPS_PER_VOXEL
 
 NOISY_SHARE = 0.12  # of examples have a diffusion state; the rest teach the first step, from nothing
 FUSED_POINTS = 2048
-FUSED_SHAPES = 6  # of a batch, at most, for each of the fuser's two jobs
+VIEWFINDING, NOISING, DREAMING = range(3)  # what dice are thrown for
 
 
 def cube_turns() -> Tensor:
@@ -60,20 +65,18 @@ class VolumeLoss(nn.Module):
         return (3 * entropy + dice).mean()
 
 
-def dreamed_points(logits: Tensor, half: Tensor) -> Tensor:
+def dreamed_points(logits: Tensor, half: Tensor, dice: Dice) -> Tensor:
     """Points, normals and trust [B, SUPPORT, 7] as these volumes' views would give, but without rendering."""
     logits = volume.closed(logits)
     crossed = volume.crossed_cells(logits)
-    surface = volume.surface_in(
-        logits, lowest(torch.rand_like(crossed, dtype=torch.float32), crossed, 3 * SUPPORT)
-    )
-    slide = (torch.rand_like(surface.points) - 0.5) * (2 / volume.SIDE)
+    surface = volume.surface_in(logits, lowest(dice.uniform(crossed.shape[1]), crossed, 3 * SUPPORT))
+    slide = (dice.uniform(3 * SUPPORT, 3) - 0.5) * (2 / volume.SIDE)
     slide -= surface.normals * (slide * surface.normals).sum(-1, keepdim=True)
     points = (surface.points + slide) * half[:, None]
     chosen = spread(points, torch.ones_like(surface.trust, dtype=torch.bool), SUPPORT)
     normals = normalize(surface.normals / half[:, None], dim=-1)
-    doubt = 0.7 * torch.rand_like(normals[..., :1]) ** 4  # Normals read off depth images err at edges.
-    normals = normalize(normals + doubt * torch.randn_like(normals), dim=-1)
+    doubt = 0.7 * dice.uniform(3 * SUPPORT, 1) ** 4  # Normals read off depth images err at edges.
+    normals = normalize(normals + doubt * dice.normal(3 * SUPPORT, 3), dim=-1)
     return take(torch.cat([points, normals, surface.trust[..., None]], -1), chosen)
 
 
@@ -107,10 +110,16 @@ class Losses(nn.Module):
 
     turns: Tensor
 
-    def __init__(self, model: Model, learners: Collection[str] = NETWORKS) -> None:
-        """Only the `learners` get gradients, and networks that they do not depend on are not run."""
+    def __init__(
+        self, model: Model, learners: Collection[str] = NETWORKS, fused: int = TrainConfig.fused
+    ) -> None:
+        """Only the `learners` get gradients, and networks that they do not depend on are not run.
+
+        The fuser learns from the first `fused` shapes of a batch.
+        """
         super().__init__()
         self.model, self.learners, self.volume_loss = model, set(learners), VolumeLoss()
+        self.fused = fused
         self.register_buffer("turns", cube_turns())
         for name, network in model.named_children():
             network.requires_grad_(("fuser" if name == "judge" else name) in learners)
@@ -119,32 +128,33 @@ class Losses(nn.Module):
         scans, losses = len(batch.points) // len(batch.size), {}
         patches = Patches.of(batch.points)
         if self.learners == {"viewfinder"}:
-            return {"viewpoint": self.viewfinding(patches, batch.camera)}
+            return {"viewpoint": self.viewfinding(patches, batch.camera, batch.seed)}
         location = self.model.locator(patches, batch.told_camera, batch.told_up)
         if "locator" in self.learners:
             losses |= self.locating(location, batch.size.repeat_interleave(scans, 0), batch.stray.float())
         if "viewfinder" in self.learners:
-            third = Patches(*(part[::3] for part in patches))
-            losses["viewpoint"] = self.viewfinding(third, batch.camera[::3])
+            firsts = Patches(*(part[::scans] for part in patches))
+            losses["viewpoint"] = self.viewfinding(firsts, batch.camera[::scans], batch.seed[::scans])
         if not self.learners & {"dreamer", "fuser"}:
             return losses
 
         box = location.looks[-1].box.detach()
         scan = Located.of(location.looks[-1], batch.points, batch.told_camera)
         truth = true_occupancy(batch, box, scan.half)
-        chance, level = torch.rand(2, len(truth), device=truth.device)
+        dice = Dice(batch.seed, NOISING)
+        chance, level = dice.uniform(2).unbind(1)
         snr = 0.003 * 700**level * (chance < NOISY_SHARE)
-        state = observe(truth, snr, torch.randn(len(truth), *[STATE_SIDE] * 3, device=truth.device))
+        state = observe(truth, snr, dice.normal(*[STATE_SIDE] * 3))
         logits = self.model.dreamer(scan, state, snr)
         if "dreamer" in self.learners:
             losses["volume"] = self.volume_loss(logits, truth)
         if "fuser" not in self.learners:
             return losses
 
-        rows = slice(0, FUSED_SHAPES * scans, scans)
+        rows = slice(0, self.fused * scans, scans)
         scan, box = Located(*(part[rows] for part in scan)), Box(*(part[rows] for part in box))
-        surface = batch.surface[:FUSED_SHAPES]
-        dreamed = dreamed_points(logits.detach()[rows], scan.half)
+        surface = batch.surface[: self.fused]
+        dreamed = dreamed_points(logits.detach()[rows], scan.half, Dice(batch.seed[rows], DREAMING))
         return losses | self.fusing(
             scan, dreamed, box.enter(surface[..., :3]), rotate(surface[..., 3:], box.axes)
         )
@@ -161,8 +171,9 @@ class Losses(nn.Module):
         strays = [cross_entropy(look.stray, stray[:, : look.stray.shape[1]]) for look in location.looks]
         return {"axes": axes.mean(), "box": box.mean(), "stray": 4 * torch.stack(strays).sum()}
 
-    def viewfinding(self, patches: Patches, camera: Tensor) -> Tensor:
-        box = patches.rough_box(1e3 * torch.randn_like(camera), torch.randn_like(camera))
+    def viewfinding(self, patches: Patches, camera: Tensor, seeds: Tensor) -> Tensor:
+        dice = Dice(seeds, VIEWFINDING)
+        box = patches.rough_box(1e3 * dice.normal(3), dice.normal(3))
         truth = camera_features((camera - box.centre) / box.diagonal)
         direction, nearness, up = torch.stack(self.model.viewfinder(patches, box)).split([3, 1, 3], -1)
         errors = _length(direction - truth[:, :3]) + 0.3 * (nearness[..., 0] - truth[:, 3]).abs()

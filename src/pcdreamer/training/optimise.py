@@ -57,7 +57,7 @@ class Stepper:
 
     def __init__(self, model: Model, config: TrainConfig, device: torch.device) -> None:
         self.model, self.config, self.device = model, config, device
-        self.losses = Losses(model, config.learners).to(device).train()
+        self.losses = Losses(model, config.learners, config.fused).to(device).train()
         if config.compile:
             torch._dynamo.config.cache_size_limit = 64  # Each block is met in several sizes.
             for module in chain(model.locator.modules(), model.dreamer.modules(), [self.losses.volume_loss]):

@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save
 from torch.utils.data import DataLoader
 
 from pcdreamer.errors import InputError
-from pcdreamer.io import write_atomically
+from pcdreamer.io import MESH_SUFFIXES, write_atomically
 from pcdreamer.model import FORMAT_VERSION, Model, ModelConfig, pick_device
 from pcdreamer.training.config import TrainConfig
 from pcdreamer.training.data import Batches
@@ -88,7 +88,14 @@ def train(
     if first >= config.steps:
         print(f"{run}: already at step {first}; give more --steps to go on")
         return
-    batches = Batches(meshes, config)
+    batches = Batches(
+        [
+            (p, "".join(p.relative_to(meshes).parent.parts[:1]))
+            for p in sorted(meshes.rglob("*"))
+            if p.suffix.lower() in MESH_SUFFIXES
+        ],
+        config,
+    )
     batches[first]  # Compiles the simulator once, before the workers start.
     loader = DataLoader(
         batches, None, sampler=range(first, config.steps), num_workers=workers, pin_memory=on_cuda
