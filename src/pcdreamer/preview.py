@@ -4,37 +4,23 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from PIL import Image, ImageDraw
-from scipy.spatial import cKDTree
+from PIL import Image, ImageDraw, ImageFont
 
-from pcdreamer.completion import Completion
-from pcdreamer.geometry import basis
-from pcdreamer.render import rasterise
-from pcdreamer.views import looking_from
+from pcdreamer.pipeline import Stages
+from pcdreamer.shading import DREAMED, NEW, OBSERVED, WIDTH, Discs, some, view_images
+from pcdreamer.views import Views, looking_from
 
-OBSERVED, NEW = (70, 130, 215), (245, 165, 75)
-_HEXAGON = np.array([(np.cos(turn), np.sin(turn)) for turn in np.arange(6) * np.pi / 3])
-_FAN = np.array([(0, 1, 2), (0, 2, 3), (0, 3, 4), (0, 4, 5)])
+SIDE = 420  # of one cloud's image, in pixels
+SIDES = ("front", "side", "back")
+HEADING, MARGIN = 44, 20
+VIEWS_ACROSS = 14
+INK, FAINT, RULE = (32, 36, 44), (112, 118, 130), (226, 228, 233)
 
 
 def shaded(points: np.ndarray, observed: np.ndarray, directions: np.ndarray, side: int) -> list[np.ndarray]:
     """One RGB image [side, side, 3] from each direction of a cloud that has y up and lies within ±0.55."""
-    gaps, near = cKDTree(points).query(points, min(12, len(points)))
-    patches = points[near] - points[near].mean(1, keepdims=True)
-    axes = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1]
-    radius = max(0.6 * np.median(gaps[:, -1]), 0.8 / side)
-    discs = points[:, None] + radius * _HEXAGON @ axes[:, :, 1:].transpose(0, 2, 1)
-    faces = (6 * np.arange(len(points))[:, None, None] + _FAN).reshape(-1, 3).astype(np.int32)
-    images = []
-    for turn in looking_from(directions.astype(np.float32)):
-        screen = (discs.reshape(-1, 3) @ turn.T / 1.1 + 0.5) * side
-        face = rasterise(screen.astype(np.float32), faces, side, side)[1]
-        normals = axes[:, :, 0] @ turn.T
-        lit = (normals * np.sign(normals[:, 2:]) @ (0.4, 0.6, 0.7)).clip(0)
-        colours = np.where(observed[:, None], OBSERVED, NEW) * (0.35 + 0.65 * lit[:, None])
-        images.append(np.vstack([colours, (255, 255, 255)]).astype(np.uint8)[face // len(_FAN)])
-    return images
+    discs = Discs.of(points, np.asarray(observed, bool), side)
+    return [discs.image(turn) for turn in looking_from(directions.astype(np.float32))]
 
 
 def sheet(rows: Sequence[Sequence[np.ndarray]], captions: Sequence[Sequence[str]]) -> bytes:
@@ -52,23 +38,89 @@ def sheet(rows: Sequence[Sequence[np.ndarray]], captions: Sequence[Sequence[str]
     return file.getvalue()
 
 
-def around(
-    result: Completion, clouds: Sequence[tuple[np.ndarray, np.ndarray]], side: int
-) -> list[list[np.ndarray]]:
-    """Clouds (points, observed) in a result's frame, each from its camera's side, the right and behind."""
-    middle = (result.points.min(0) + result.points.max(0)) / 2
-    ahead, up = (
-        torch.from_numpy(vector)[None] for vector in (result.assumed.camera - middle, result.assumed.up)
-    )
-    y, z, x = basis(up, ahead)
-    axes = torch.cat([x, y, z]).numpy() / (2 * np.linalg.norm(result.points - middle, axis=1).max())
-    directions = np.array([[0.25, 0.4, 1], [1, 0.4, -0.25], [-0.25, 0.4, -1]])
-    return [shaded((points - middle) @ axes.T, observed, directions, side) for points, observed in clouds]
+def shown(stages: Stages) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A bounded sample of a result, in the object's frame: points [N, 3], observed [N] and confidence [N].
+
+    The floor and strays that `keep_all` returns are left out, since they would hide or dwarf the object.
+    """
+    framed, result = stages.framed, stages.result
+    new = some(np.flatnonzero(~result.observed))
+    if np.count_nonzero(result.observed) > len(framed.points):
+        seen = some(framed.points)
+    else:
+        seen = framed.from_source(result.points[some(np.flatnonzero(result.observed))])
+    points = np.concatenate([seen, framed.from_source(result.points[new])], dtype=np.float32)
+    confidence = np.concatenate([np.ones(len(seen), np.float32), result.confidence[new]])
+    return points, np.arange(len(points)) < len(seen), confidence
 
 
-def before_and_after(scan: np.ndarray, result: Completion, side: int = 420) -> bytes:
+def _around(stages: Stages) -> list[list[np.ndarray]]:
+    """The scan and the result, each from the SIDES, at one scale. The front is on the sensor's side."""
+    scan, (points, observed, _) = some(stages.framed.points), shown(stages)
+    sensor = stages.framed.from_source(stages.framed.assumed.camera)
+    directions = np.array([[0.55, 0.45, 1], [1, 0.4, -0.4], [-0.55, 0.45, -1]], np.float32)
+    turns = looking_from(directions[:, ::-1] if sensor[0] > sensor[2] else directions)
+
+    both = np.concatenate([scan, points])
+    low, high = both.min(0), both.max(0)
+    middle = (low + high) / 2
+    scale = 0.45 * WIDTH / np.abs((both - middle) @ turns[:, :2].reshape(-1, 3).T).max()
+    rows = []
+    for cloud, seen in ((scan, np.ones(len(scan), bool)), (points, observed)):
+        discs = Discs.of((cloud - middle) * scale, seen, SIDE, (sensor - middle) * scale)
+        rows.append([discs.image(turn, (low - middle)[1] * scale) for turn in turns])
+    return rows
+
+
+def before_and_after(stages: Stages) -> bytes:
     """A PNG file of a scan above its completion. Observed points are blue and new ones orange."""
-    rows = around(result, [(scan, np.ones(len(scan), bool)), (result.points, result.observed)], side)
-    return sheet(
-        rows, [[f"{what}, {where}" for where in ("front", "side", "back")] for what in ("scan", "completed")]
-    )
+    return sheet(_around(stages), [[f"{what}, {where}" for where in SIDES] for what in ("scan", "completed")])
+
+
+def _strip(views: Views, width: int) -> np.ndarray:
+    """The dreamed views side by side, in as many rows as they need."""
+    across = min(len(views.depth), VIEWS_ACROSS)
+    cell = min((width - 2 * MARGIN) // across, SIDE // 2)
+    strip = Image.new("RGB", (width, -(-len(views.depth) // across) * cell + MARGIN), "white")
+    for index, image in enumerate(view_images(views, cell - 10)):
+        row, column = divmod(index, across)
+        strip.paste(image, ((width - across * cell) // 2 + column * cell + 5, row * cell + 5), image)
+    return np.asarray(strip)
+
+
+def _captioned(images: list[np.ndarray]) -> np.ndarray:
+    row = Image.fromarray(np.hstack(images))
+    for column, name in enumerate(SIDES):
+        ImageDraw.Draw(row).text((column * SIDE + MARGIN, 2), name, FAINT, font_size=15)
+    return np.asarray(row)
+
+
+def _heading(title: str, legend: Sequence[tuple[tuple[int, int, int], str]], width: int) -> np.ndarray:
+    """A rule above a title, and a swatch for each entry of the legend. It is drawn double, to be smooth."""
+    image = Image.new("RGB", (2 * width, 2 * HEADING), "white")
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(32)
+    draw.rectangle((2 * MARGIN, 0, 2 * (width - MARGIN), 1), RULE)
+    draw.text((2 * MARGIN, HEADING), title, INK, anchor="lm", font_size=42)
+    right = 2.0 * (width - MARGIN)
+    for colour, text in reversed(legend):
+        draw.text((right, HEADING), text, INK, font, "rm")
+        right -= draw.textlength(text, font) + 14
+        draw.ellipse((right - 28, HEADING - 14, right, HEADING + 14), colour)
+        right -= 72
+    return np.asarray(image.reduce(2))
+
+
+def picture(stages: Stages) -> bytes:
+    """A PNG file of the scan, the dreamed views and the result, from the front, the side and the back."""
+    (scan, result), width = _around(stages), len(SIDES) * SIDE
+    seen = np.count_nonzero(stages.result.observed)
+    bands = [_heading("Scan", [(OBSERVED, f"{len(stages.framed.source.points):,} points")], width)]
+    bands += [_captioned(scan)]
+    if (views := stages.views) is not None and len(views.depth):
+        bands += [_heading("Dreamed views", [(DREAMED, f"{len(views.depth)} depth images")], width)]
+        bands += [_strip(views, width)]
+    legend = [(OBSERVED, f"{seen:,} observed"), (NEW, f"{len(stages.result.points) - seen:,} new")]
+    bands += [_heading("Result", legend, width), _captioned(result)]
+    file = io.BytesIO()
+    Image.fromarray(np.vstack(bands)[1:]).quantize(256).save(file, "PNG")
+    return file.getvalue()

@@ -1,4 +1,4 @@
-"""Complete a bundled scan, and write it, its completion and a picture of both."""
+"""Complete a bundled scan, and write it, its completion and pictures of them."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -12,16 +12,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(output: Path) -> int:
     from pcdreamer import io
-    from pcdreamer.pipeline import complete
-    from pcdreamer.preview import before_and_after
+    from pcdreamer.pipeline import Completer
+    from pcdreamer.preview import before_and_after, picture
 
-    files = before, after, picture = [
-        output / f"demo-{name}" for name in ("scan.ply", "completed.ply", "before-after.png")
+    files = before, after, both, preview = [
+        output / f"demo-{name}" for name in ("scan.ply", "completed.ply", "before-after.png", "preview.png")
     ]
     io.write_atomically(before, SCAN.read_bytes())
-    scan = io.read(before)
-    result = complete(scan)
-    result.write(after)
-    io.write_atomically(picture, before_and_after(scan.points, result))
+    stages = Completer().stages(io.read(before))
+    stages.result.write(after)
+    io.write_atomically(both, before_and_after(stages))
+    io.write_atomically(preview, picture(stages))
     print("wrote", *files)
     return 0
