@@ -6,6 +6,8 @@ from scipy.spatial import cKDTree
 from torch import Tensor
 from torch.nn.functional import normalize
 
+PAIRS_AT_ONCE = 1 << 26  # 256 MB of float32
+
 
 def rotate(vectors: Tensor, axes: Tensor) -> Tensor:
     """The coordinates of vectors [B, N, 3] along the rows of axes [B, 3, 3]."""
@@ -52,7 +54,8 @@ def nearest_by_products(queries: Tensor, support: Tensor, k: int) -> Tensor:
     # |q - s|² less the constant |q|², as one matrix product.
     left = torch.cat([-2 * queries, torch.ones_like(queries[..., :1])], -1)
     right = torch.cat([support, support.square().sum(-1, keepdim=True)], -1)
-    gaps = (rotate(part, right) for part in left.split(65_536, dim=1))
+    rows = max(1, PAIRS_AT_ONCE // (support.shape[0] * support.shape[1]))
+    gaps = (rotate(part, right) for part in left.split(rows, dim=1))
     found = [
         g.argmin(-1, keepdim=True) if k == 1 else g.topk(k, largest=False, sorted=False).indices for g in gaps
     ]

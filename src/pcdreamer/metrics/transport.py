@@ -1,0 +1,32 @@
+"""Earth mover's distance."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from torch import Tensor
+
+from pcdreamer.errors import InputError
+from pcdreamer.geometry import take
+from pcdreamer.metrics.clouds import Cloud, measured
+
+
+def _match(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return linear_sum_assignment(cdist(a, b))[1]
+
+
+def _mean_move(a: Tensor, b: Tensor) -> Tensor:
+    if a.shape != b.shape:
+        raise InputError(
+            f"EMD matches one to one, so it needs equal sizes, not {a.shape[1]} and {b.shape[1]}"
+        )
+    pairs = zip(*(batch.detach().cpu().double().numpy() for batch in (a, b)), strict=True)
+    partners = torch.from_numpy(np.stack([_match(*pair) for pair in pairs])).to(a.device)
+    return torch.linalg.vector_norm(a - take(b, partners), dim=-1).mean(1)
+
+
+def emd(a: Cloud, b: Cloud) -> Any:
+    """The mean distance under the best one-to-one matching of two clouds of one size."""
+    return measured(_mean_move, a, b)
