@@ -1,12 +1,29 @@
 """The pipeline's output."""
 
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from pcdreamer import io
+from pcdreamer.errors import InputError
+from pcdreamer.io.scans import NORMAL_SUFFIXES
+from pcdreamer.surface.box import Box, upright_box
+from pcdreamer.surface.cells import unit
+from pcdreamer.surface.cloud import Cloud, spacing
+from pcdreamer.surface.normals import fit_normals
+from pcdreamer.surface.skin import wrap
+from pcdreamer.surface.solid import Solid
+from pcdreamer.surface.voxels import Grid, winding
+
+if TYPE_CHECKING:
+    import trimesh
 
 Source = Literal["given", "file", "origin", "floor", "estimated"]
 
@@ -25,7 +42,10 @@ class Assumptions:
 
 @dataclass(frozen=True)
 class Completion:
-    """A whole object, in the scan's own frame and units. The observed rows come first."""
+    """A whole object, in the scan's own frame and units. The observed rows come first.
+
+    Results that are cut from it or added to it still have the whole object's mesh, box and volume.
+    """
 
     points: np.ndarray  # [M, 3] float64
     confidence: np.ndarray  # [M] float32, 0 to 1; 1 where observed
@@ -33,21 +53,32 @@ class Completion:
     colours: np.ndarray | None  # [M, 3] uint8, where the scan had colours
     assumed: Assumptions
     facing: np.ndarray  # [M, 3] float32, roughly outward; zero where that is not known
+    # The result that this one was made from, and which of its rows are the last ones here.
+    _origin: tuple[Completion, np.ndarray] | None = field(default=None, repr=False)
 
-    def missing(self) -> "Completion":
+    @cached_property
+    def normals(self) -> np.ndarray:
+        """[M, 3] float32, of unit length and outward."""
+        box = self.box()
+        if self._origin is None:
+            return (self._cloud.normals @ box.axes).astype(np.float32)
+        origin, rows = self._origin
+        added = slice(len(self.points) - len(rows))
+        facing = (self.facing[added] @ box.axes.T).astype(np.float32)
+        fitted = fit_normals(box.enter(self.points[added]), facing, self._whole._cloud.spacing, even=False)
+        return np.concatenate([fitted @ box.axes, origin.normals[rows]], dtype=np.float32)
+
+    def missing(self) -> Completion:
         """Only the new points."""
-        new = ~self.observed
-        colours = None if self.colours is None else self.colours[new]
-        return Completion(
-            self.points[new],
-            self.confidence[new],
-            self.observed[new],
-            colours,
-            self.assumed,
-            self.facing[new],
-        )
+        return self._only(~self.observed)
 
-    def with_observed(self, points: np.ndarray, colours: np.ndarray | None) -> "Completion":
+    def confident(self, least: float) -> Completion:
+        """Only the observed points, and the new ones with at least this confidence."""
+        if not 0 <= least <= 1:
+            raise InputError(f"the least confidence must be from 0 to 1, not {least}")
+        return self._only(self.observed | (self.confidence >= least))
+
+    def with_observed(self, points: np.ndarray, colours: np.ndarray | None) -> Completion:
         """The new points after these observed ones, in place of the thinned scan."""
         new = self.missing()
         return replace(
@@ -55,12 +86,77 @@ class Completion:
             points=np.concatenate([points, new.points]),
             confidence=np.concatenate([np.ones(len(points), np.float32), new.confidence]),
             observed=np.concatenate([np.ones(len(points), bool), new.observed]),
-            facing=np.concatenate([np.zeros(points.shape, np.float32), new.facing]),
+            facing=np.concatenate([unit(self.assumed.camera - points), new.facing], dtype=np.float32),
             colours=None
             if colours is None or new.colours is None
             else np.concatenate([colours, new.colours]),
         )
 
+    def box(self) -> Box:
+        """The smallest box around the object that stands along `assumed.up`."""
+        return self._whole._box
+
+    def mesh(self) -> Solid:
+        """The object's watertight surface."""
+        return self._whole._mesh
+
+    def volume(self) -> float:
+        """A quick estimate of `mesh().volume`."""
+        cloud = self._whole._cloud
+        grid = Grid.around(cloud.points, 0.02)
+        return float((winding(cloud, grid) > 0.5).sum() * (grid.step * self.box().diagonal) ** 3)
+
     def write(self, path: str | PathLike[str]) -> None:
         """Save in the format that the suffix names."""
-        io.write(path, self.points, self.colours, confidence=self.confidence, observed=self.observed)
+        normals = self.normals if Path(path).suffix.lower() in NORMAL_SUFFIXES else None
+        io.write(path, self.points, self.colours, normals, confidence=self.confidence, observed=self.observed)
+
+    def to_trimesh(self) -> trimesh.PointCloud:
+        import trimesh
+
+        return trimesh.PointCloud(self.points.copy(), self.colours)
+
+    def to_open3d(self) -> Any:
+        """An `open3d.geometry.PointCloud` with normals. Open3D must be installed."""
+        from open3d import geometry, utility
+
+        cloud = geometry.PointCloud(utility.Vector3dVector(self.points))
+        cloud.normals = utility.Vector3dVector(self.normals.astype(np.float64))
+        if self.colours is not None:
+            cloud.colors = utility.Vector3dVector(self.colours / 255)
+        return cloud
+
+    def _only(self, keep: np.ndarray) -> Completion:
+        rows = np.flatnonzero(keep)
+        return replace(
+            self,
+            points=self.points[rows],
+            confidence=self.confidence[rows],
+            observed=self.observed[rows],
+            colours=None if self.colours is None else self.colours[rows],
+            facing=self.facing[rows],
+            _origin=(self, rows),
+        )
+
+    @property
+    def _whole(self) -> Completion:
+        return self if self._origin is None else self._origin[0]._whole
+
+    @cached_property
+    def _box(self) -> Box:
+        return upright_box(self.points, self.assumed.up, self.assumed.camera)
+
+    @cached_property
+    def _cloud(self) -> Cloud:
+        points, facing = self._box.enter(self.points), (self.facing @ self._box.axes.T).astype(np.float32)
+        apart = spacing(points)
+        return Cloud(points, fit_normals(points, facing, apart), facing, self.observed, apart)
+
+    @cached_property
+    def _mesh(self) -> Solid:
+        cloud = self._cloud
+        vertices, faces = wrap(cloud.thinned(0.003) if len(cloud.points) > 60_000 else cloud)
+        colours = self.colours
+        if colours is not None:
+            colours = colours[cKDTree(cloud.points, balanced_tree=False).query(vertices)[1]]
+        return Solid(self._box.leave(vertices), faces, colours)

@@ -19,6 +19,7 @@ from pcdreamer.scan import Scan
 
 _MAX_HEADER_BYTES = 1 << 16
 _DEFAULT_VIEWPOINT = [0, 0, 0, 1, 0, 0, 0]
+_PCL_NAMES = {"nx": "normal_x", "ny": "normal_y", "nz": "normal_z"}
 
 
 def read(file: BinaryIO) -> Scan:
@@ -62,6 +63,7 @@ def encode(points: np.ndarray, colours: np.ndarray | None, fields: dict[str, np.
     if not len(points) or abs(floats - points).max() <= min(1e-4, 1e-5 * np.ptp(points, axis=0).max()):
         points = floats
     packed = {} if colours is None else {"rgb": PointCloud.encode_rgb(colours)}
+    fields = {_PCL_NAMES.get(name, name): values for name, values in fields.items()}
     table = columns.to_columns(points, None, packed | fields)
     out = io.BytesIO()
     PointCloud.from_points(list(table.values()), list(table), [v.dtype for v in table.values()]).save(out)

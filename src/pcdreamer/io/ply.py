@@ -77,16 +77,25 @@ def read(file: BinaryIO) -> Scan:
     return from_roles(columns, np.ascontiguousarray(table[:, :3]))
 
 
-def encode(points: np.ndarray, colours: np.ndarray | None, fields: dict[str, np.ndarray]) -> bytes:
-    """A binary file. Coordinates are doubles unless floats are exact."""
+def encode(
+    points: np.ndarray,
+    colours: np.ndarray | None,
+    fields: dict[str, np.ndarray],
+    faces: np.ndarray | None = None,
+) -> bytes:
+    """A binary file, with triangles [F, 3] if there are any. Coordinates are doubles unless floats are exact."""
     floats = points.astype(np.float32)
     columns = to_columns(floats if np.array_equal(floats, points) else points, colours, fields)
     dtype = np.dtype([(name, "<" + values.dtype.char) for name, values in columns.items()])
     table = np.rec.fromarrays(list(columns.values()), dtype=dtype)
     kinds = {"B": "uchar", "f": "float", "d": "double"}
     properties = "".join(f"property {kinds[values.dtype.char]} {name}\n" for name, values in columns.items())
-    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(table)}\n{properties}end_header\n"
-    return header.encode() + table.data
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(table)}\n{properties}"
+    triangles = np.empty(0 if faces is None else len(faces), [("length", "u1"), ("corners", "<i4", 3)])
+    if faces is not None:
+        triangles["length"], triangles["corners"] = 3, faces
+        header += f"element face {len(faces)}\nproperty list uchar int vertex_indices\n"
+    return b"".join([f"{header}end_header\n".encode(), table.data, triangles.data])
 
 
 def _parse_header(lines: list[str]) -> tuple[str, list[_Element]]:

@@ -1,7 +1,7 @@
 """Point files, in the format that their suffix names."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 
 from pcdreamer.errors import InputError
 from pcdreamer.io import arrays, e57, las, pcd, ply, tables, vertices
+from pcdreamer.io.columns import NORMAL
 from pcdreamer.io.files import AnyPath, check_count, format_of, naming, parsing, reading, write_atomically
 from pcdreamer.scan import Scan
 
@@ -40,6 +41,7 @@ _ENCODERS: dict[str, Callable[[np.ndarray, np.ndarray | None, dict[str, np.ndarr
 
 SCAN_SUFFIXES = tuple(_READERS)
 OUTPUT_SUFFIXES = tuple(_ENCODERS)
+NORMAL_SUFFIXES = (".ply", ".pcd", ".xyz")  # the outputs that have a usual place for normals
 
 
 def read(path: AnyPath) -> Scan:
@@ -61,22 +63,35 @@ def read(path: AnyPath) -> Scan:
 
 def check_writable(path: AnyPath) -> None:
     """Refuse a path that `write` is bound to fail on. Nothing is created."""
+    check_target(path, _ENCODERS)
+
+
+def check_target(path: AnyPath, suffixes: Collection[str]) -> None:
+    """Refuse a path that has none of these suffixes, or whose folder cannot be written to or made."""
     with naming(path):
-        format_of(path, _ENCODERS)
+        format_of(path, suffixes)
         folder = next(parent for parent in Path(path).absolute().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"{folder} is not a folder that can be written to")
 
 
-def write(path: AnyPath, points: np.ndarray, colours: np.ndarray | None = None, **fields: np.ndarray) -> None:
-    """Save [N, 3] points, with [N, 3] uint8 colours and [N] fields where the format has room for them.
+def write(
+    path: AnyPath,
+    points: np.ndarray,
+    colours: np.ndarray | None = None,
+    normals: np.ndarray | None = None,
+    **fields: np.ndarray,
+) -> None:
+    """Save [N, 3] points, with [N, 3] uint8 colours, normals and [N] fields where the format has room.
 
     Boolean fields are stored as bytes, and the others as float32.
     """
     check_writable(path)
-    encode = _ENCODERS[format_of(path, _ENCODERS)]
+    suffix = format_of(path, _ENCODERS)
+    if normals is not None and suffix in NORMAL_SUFFIXES:
+        fields = dict(zip(NORMAL, normals.T, strict=True)) | fields
     fields = {name: v.astype(np.uint8 if v.dtype == bool else np.float32) for name, v in fields.items()}
     colours = None if colours is None else np.asarray(colours, np.uint8)
     with naming(path), np.errstate(over="ignore"):
-        data = encode(np.asarray(points, np.float64), colours, fields)
+        data = _ENCODERS[suffix](np.asarray(points, np.float64), colours, fields)
     write_atomically(Path(path), data)

@@ -1,0 +1,94 @@
+"""Outward normals: planes fitted to neighbours, turned the way that rough hints point."""
+
+from itertools import product
+
+import numpy as np
+from numba import njit
+
+from pcdreamer.sampling import keep_apart
+from pcdreamer.surface.cells import MOST, Cells, dot, gather, sort_into_cells, unit
+
+REACH = 2.4  # of a plane's neighbourhood, in spacings
+FEWEST = 5  # neighbours that make a plane
+DENSE = 60_000  # Larger clouds are thinned before they serve as neighbours.
+_LINES = unit(np.array([line for line in product((-1, 0, 1), repeat=3) if line > (0, 0, 0)], np.float32))
+
+
+def fit_normals(points: np.ndarray, facing: np.ndarray, spacing: float, even: bool = True) -> np.ndarray:
+    """Unit normals [N, 3] of float32 points [N, 3] that lie about `spacing` apart, or anyhow if not `even`.
+
+    `facing` [N, 3] is roughly outward, or zero. Points whose neighbours are too few look further, and in the
+    end keep their hint.
+    """
+    facing = unit(facing)
+    unknown = np.einsum("ij,ij->i", facing, facing) < 0.5
+    if unknown.any():
+        facing[unknown] = open_sides(points, spacing)[unknown]
+    normals, rows = facing.copy(), np.arange(len(points))
+    support = rows if even and len(points) <= DENSE else keep_apart(points, 0.7 * spacing)
+    for _ in range(3):
+        cells = sort_into_cells(points[support], REACH * spacing)
+        rows = _fit(cells, facing[support[cells.rows]], points, facing, rows, normals)
+        if not len(rows):
+            break
+        spacing *= 2
+        support = support if even else support[keep_apart(points[support], 0.7 * spacing)]
+    return normals
+
+
+def open_sides(points: np.ndarray, spacing: float) -> np.ndarray:
+    """For points [N, 3] within ±0.5, the mean of the directions [N, 3] from which each can be seen."""
+    votes = 1e-3 * points + np.float32(1e-6)  # What is hidden all round faces away from the middle.
+    pixel = np.float32(2 * spacing)
+    side = int(2 / pixel) + 2
+    for line in _LINES:
+        column, row = ((np.linalg.svd(line[None])[2][1:] @ points.T + 1) / pixel).astype(np.intp)
+        depth, cell = points @ line / pixel, column * side + row
+        for sign in (1, -1):
+            front = np.full(side * side, -np.inf, np.float32)
+            np.maximum.at(front, cell, sign * depth)
+            votes += np.exp(sign * depth - front[cell])[:, None] * (sign * line)
+    return unit(votes)
+
+
+@njit(cache=True, nogil=True)
+def _fit(
+    cells: Cells, hints: np.ndarray, points: np.ndarray, facing: np.ndarray, rows: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """Write the normals of `rows` into `out`, and return the rows that have too few neighbours."""
+    near, closeness = np.empty(MOST, np.int32), np.empty(MOST, np.float32)
+    lonely, left = np.empty(len(rows), np.int64), 0
+    support, scale = cells.points, 1 / cells.radius
+    for row in rows:
+        count, total = 0, 1e-30
+        x = y = z = xx = xy = xz = yy = yz = zz = hx = hy = hz = 0.0
+        for k in range(gather(cells, points[row], near, closeness)):
+            other, weight = near[k], closeness[k]
+            if dot(hints, other, facing, row) < -0.3:  # the far side of a board
+                continue
+            u = (support[other, 0] - points[row, 0]) * scale
+            v = (support[other, 1] - points[row, 1]) * scale
+            w = (support[other, 2] - points[row, 2]) * scale
+            count, total = count + 1, total + weight
+            x, y, z = x + weight * u, y + weight * v, z + weight * w
+            xx, yy, zz = xx + weight * u * u, yy + weight * v * v, zz + weight * w * w
+            xy, xz, yz = xy + weight * u * v, xz + weight * u * w, yz + weight * v * w
+        if count < FEWEST:
+            lonely[left] = row
+            left += 1
+            continue
+        xx, yy, zz = xx - x * x / total, yy - y * y / total, zz - z * z / total
+        xy, xz, yz = xy - x * y / total, xz - x * z / total, yz - y * z / total
+
+        # Inverse iteration from the hint finds the direction of least spread. Where there are several, as
+        # along a wire, it finds the one nearest to the hint.
+        ridge = 1e-3 * (xx + yy + zz) + 1e-9
+        xx, yy, zz = xx + ridge, yy + ridge, zz + ridge
+        a, b, c = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
+        ab, ac, bc = xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz
+        hx, hy, hz = float(facing[row, 0]), float(facing[row, 1]), float(facing[row, 2])
+        for _ in range(4):
+            hx, hy, hz = a * hx + ab * hy + ac * hz, ab * hx + b * hy + bc * hz, ac * hx + bc * hy + c * hz
+        length = np.sqrt(hx * hx + hy * hy + hz * hz)
+        out[row, 0], out[row, 1], out[row, 2] = hx / length, hy / length, hz / length
+    return lonely[:left]

@@ -1,0 +1,101 @@
+"""The skin of the solid voxels, drawn tight over the points."""
+
+import numpy as np
+from numba import njit
+
+from pcdreamer.mesh import Mesh
+from pcdreamer.surface.cells import MOST, Cells, dot, gather, sort_into_cells, unit
+from pcdreamer.surface.cloud import Cloud
+from pcdreamer.surface.voxels import Grid, enclosed
+
+THICKNESS = 0.35  # of a sheet that has points on one side only, in voxels
+ROUNDS = 6
+
+
+def wrap(cloud: Cloud) -> Mesh:
+    """A closed, manifold mesh that faces outward."""
+    step = float(np.clip(0.9 * cloud.spacing, 0.004, 0.02))
+    reach = max(step, cloud.spacing)
+    grid = Grid.around(cloud.points, step, reach)
+    corners, quads = _boundary(enclosed(cloud, grid))
+    vertices = (corners * step + grid.corner).astype(np.float32)
+    cells = sort_into_cells(cloud.points, 2.2 * reach)
+    normals, weights = (
+        cloud.normals[cells.rows],
+        np.where(cloud.observed, 4, 1).astype(np.float32)[cells.rows],
+    )
+    for _ in range(ROUNDS):
+        vertices = _relaxed(_relaxed(vertices, quads), quads)
+        outward = unit(_relaxed(_vertex_normals(vertices, quads), quads))
+        vertices += outward * _pull(cells, normals, weights, vertices, outward, THICKNESS * step)[:, None]
+    return Mesh(vertices, quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
+
+
+def _boundary(solid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The corners [V, 3] and the squares [Q, 4] between solid and empty voxels, anticlockwise from outside."""
+    strides, flat, quads = [solid[0].size, solid.shape[2], 1], solid.ravel(), []
+    for axis, stride in enumerate(strides):
+        first = np.flatnonzero(flat[:-stride] != flat[stride:])
+        u, v = strides[axis - 2], strides[axis - 1]
+        ring = first[:, None] - [0, u, u + v, v]
+        quads.append(np.where(flat[first, None], ring, ring[:, ::-1]))
+    used, corner = np.unique(np.concatenate(quads), return_inverse=True)
+    return np.column_stack(np.unravel_index(used, solid.shape)) + 0.5, corner.reshape(-1, 4).astype(np.int32)
+
+
+@njit(cache=True, nogil=True)
+def _relaxed(values: np.ndarray, quads: np.ndarray) -> np.ndarray:
+    """Each vertex's values [V, 3] moved half-way to the mean of its neighbours'."""
+    sums, counts = np.zeros(values.shape, np.float32), np.zeros(len(values), np.float32)
+    for quad in range(len(quads)):
+        for side in range(4):
+            here, there = quads[quad, side], quads[quad, (side + 1) & 3]
+            counts[here] += 2
+            for axis in range(3):
+                sums[here, axis] += values[here, axis] + values[there, axis]
+    for vertex in range(len(values)):
+        for axis in range(3):
+            sums[vertex, axis] /= counts[vertex]
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _vertex_normals(vertices: np.ndarray, quads: np.ndarray) -> np.ndarray:
+    sums = np.zeros(vertices.shape, np.float32)
+    for quad in range(len(quads)):
+        a, b, c, d = quads[quad, 0], quads[quad, 1], quads[quad, 2], quads[quad, 3]
+        for axis in range(3):
+            u, v = (axis + 1) % 3, (axis + 2) % 3
+            area = (vertices[c, u] - vertices[a, u]) * (vertices[d, v] - vertices[b, v])
+            area -= (vertices[c, v] - vertices[a, v]) * (vertices[d, u] - vertices[b, u])
+            for corner in (a, b, c, d):
+                sums[corner, axis] += area
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _pull(
+    cells: Cells,
+    normals: np.ndarray,
+    weights: np.ndarray,
+    vertices: np.ndarray,
+    outward: np.ndarray,
+    thickness: float,
+) -> np.ndarray:
+    """How far [V] each vertex must move outward to lie among the points beside it."""
+    near, closeness = np.empty(MOST, np.int32), np.empty(MOST, np.float32)
+    moves = np.empty(len(vertices), np.float32)
+    for vertex in range(len(vertices)):
+        total, move, level = 1e-3, 0.0, dot(vertices, vertex, outward, vertex)
+        for k in range(gather(cells, vertices[vertex], near, closeness)):
+            other = near[k]
+            agreement = dot(normals, other, outward, vertex)
+            weight = weights[other] * closeness[k] ** 4 * (0.03 + max(agreement, 0) ** 2)
+            total += weight
+            move += weight * (
+                dot(cells.points, other, outward, vertex)
+                - level
+                + thickness * min(max(0.7 - agreement, 0), 1)
+            )
+        moves[vertex] = move / total
+    return moves

@@ -1,0 +1,140 @@
+"""Which voxels a cloud encloses.
+
+The winding number fills the solid parts and bridges holes. Sheets, wires and patches with wrong normals enclose
+nothing, so a thin layer around every point is added.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from pcdreamer.surface.cloud import Cloud
+
+INSIDE = 0.55  # Beside a lone sheet, the winding number comes up to 0.5.
+LAYER = 1.0  # The radius around each point that is solid in any case, in voxels or spacings.
+BORDER = 4  # empty voxels around the cloud
+SIGHT = 0.06  # This much of the way from an observed point to the camera is kept clear.
+
+
+class Grid(NamedTuple):
+    corner: np.ndarray  # [3], the centre of the first voxel
+    step: float
+    shape: tuple[int, ...]
+
+    @classmethod
+    def around(cls, points: np.ndarray, step: float, margin: float = 0.0) -> "Grid":
+        """For points that are centred on the origin."""
+        half = np.ceil((np.abs(points.T).max(1) + margin) / step).astype(int) + BORDER
+        return cls((-step * half).astype(np.float32), step, tuple(2 * half + 1))
+
+    def enter(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.corner) / np.float32(self.step)
+
+
+def winding(cloud: Cloud, grid: Grid) -> np.ndarray:
+    """How often the surface wraps around each voxel: 1 inside, 0 outside, and smooth across holes.
+
+    It solves the Poisson equation whose source is the normals' divergence, along each axis's eigenvectors.
+    """
+    field = np.zeros(grid.shape, np.float32)
+    _add_divergence(
+        field, grid.enter(cloud.points), cloud.normals * np.float32(cloud.spacing / grid.step) ** 2
+    )
+    values, vectors = [], []
+    for side in grid.shape:
+        second = 2 * np.eye(side) - np.eye(side, k=1) - np.eye(side, k=-1)
+        second[0, 0] = second[-1, -1] = 2 - np.exp(-5 * grid.step)  # The field fades as if space went on.
+        value, vector = np.linalg.eigh(second)
+        values.append(value.astype(np.float32))
+        vectors.append(vector.astype(np.float32))
+    for vector in vectors:
+        field = np.tensordot(field, vector, (0, 0))
+    stiffness = values[0][:, None, None] + values[1][:, None] + values[2]
+    field *= np.exp(-0.125 * (cloud.spacing / grid.step) ** 2 * stiffness) / stiffness
+    for vector in vectors:
+        field = np.tensordot(field, vector, (0, 1))
+    return field
+
+
+def enclosed(cloud: Cloud, grid: Grid) -> np.ndarray:
+    """The solid voxels. They hold no cavity, and neither they nor the rest touch by an edge or corner alone."""
+    from scipy import ndimage
+
+    places, radius = grid.enter(cloud.points), LAYER * max(1, cloud.spacing / grid.step)
+    solid = winding(cloud, grid) > INSIDE
+    _paint(solid, places[~cloud.observed], radius, True)
+    seen, rays = places[cloud.observed], cloud.facing[cloud.observed]
+    for distance in np.arange(radius, SIGHT / grid.step, radius):
+        _paint(solid, seen + np.float32(distance) * rays, radius, False)
+    _paint(solid, seen, radius, True)
+    solid = np.pad(solid[2:-2, 2:-2, 2:-2], 2)
+
+    parts, count = ndimage.label(solid, np.ones((3, 3, 3)))
+    part = parts[tuple(np.rint(places).astype(int).T)]
+    weight = np.bincount(part, np.where(cloud.observed, 20, 1), count + 1)
+    weight[0] = 0
+    solid = (weight >= min(0.004 * len(places), weight.max()))[parts]
+    while True:
+        spaces = ndimage.label(~solid)[0]
+        solid = spaces != spaces[0, 0, 0]
+        if not _mend_pinches(solid, _PINCHES):
+            return solid
+
+
+def _pinches() -> np.ndarray:
+    """For each way to fill 2x2x2 voxels, one more to fill if the surface there is not one disc, or else -1."""
+    table = np.full(256, -1, np.int8)
+    for code in range(1, 255):
+        full = {corner for corner in range(8) if code >> corner & 1}
+        for side in (full, set(range(8)) - full):
+            for a in side:
+                for b in side:
+                    between = {a ^ bit for bit in (1, 2, 4) if (a ^ b) & bit}
+                    if not between & side and (len(between) == 2 or (len(between) == 3 and len(side) == 2)):
+                        table[code] = min(between) if side is full else a
+    return table
+
+
+_PINCHES = _pinches()
+
+
+@njit(cache=True, nogil=True)
+def _mend_pinches(solid: np.ndarray, table: np.ndarray) -> bool:
+    """One sweep of filling voxels where the surface touches itself. Returns whether there were any."""
+    changed = False
+    for i in range(solid.shape[0] - 1):
+        for j in range(solid.shape[1] - 1):
+            for k in range(solid.shape[2] - 1):
+                code = 0
+                for corner in range(8):
+                    code |= solid[i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1)] << corner
+                while table[code] >= 0:
+                    corner = table[code]
+                    solid[i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1)] = changed = True
+                    code |= 1 << corner
+    return changed
+
+
+@njit(cache=True, nogil=True)
+def _add_divergence(field: np.ndarray, places: np.ndarray, normals: np.ndarray) -> None:
+    for row in range(len(places)):
+        for axis in range(3):
+            di, dj, dk = int(axis == 0), int(axis == 1), int(axis == 2)
+            x, y, z = places[row, 0] - di / 2, places[row, 1] - dj / 2, places[row, 2] - dk / 2
+            for corner in range(8):
+                i, j, k = int(x) + (corner >> 2), int(y) + (corner >> 1 & 1), int(z) + (corner & 1)
+                flow = normals[row, axis] * (1 - abs(x - i)) * (1 - abs(y - j)) * (1 - abs(z - k))
+                field[i, j, k] += flow
+                field[i + di, j + dj, k + dk] -= flow
+
+
+@njit(cache=True, nogil=True)
+def _paint(solid: np.ndarray, places: np.ndarray, radius: float, value: bool) -> None:
+    for row in range(len(places)):
+        x, y, z = places[row, 0], places[row, 1], places[row, 2]
+        for i in range(max(int(x - radius) + 1, 0), min(int(x + radius) + 1, solid.shape[0])):
+            for j in range(max(int(y - radius) + 1, 0), min(int(y + radius) + 1, solid.shape[1])):
+                for k in range(max(int(z - radius) + 1, 0), min(int(z + radius) + 1, solid.shape[2])):
+                    if (i - x) ** 2 + (j - y) ** 2 + (k - z) ** 2 <= radius * radius:
+                        solid[i, j, k] = value
