@@ -1,7 +1,9 @@
 """Posed depth views: what every prior dreams and the fuser reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,16 +25,97 @@ def looking_from(directions: np.ndarray) -> np.ndarray:
     return facing(forward, forward.new_tensor([0, -1, 0]).expand_as(forward)).numpy()
 
 
+class Camera(NamedTuple):
+    """An orthographic or pinhole camera with square pixels."""
+
+    position: np.ndarray  # [3]
+    axes: np.ndarray  # [3, 3], rows: right, down, forward
+    pixel: float  # a pixel's width; a pinhole's is taken at a depth of 1
+    principal: np.ndarray  # [2], the column and row that lie straight ahead
+    pinhole: bool
+
+    def rays(self, row: np.ndarray, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the rays of pixels [N] start, and their steps for one unit of depth; both [N, 3]."""
+        aside = ((np.stack([column, row], 1) - self.principal) * self.pixel) @ self.axes[:2]
+        if self.pinhole:
+            return np.broadcast_to(self.position, aside.shape), self.axes[2] + aside
+        return self.position + aside, np.broadcast_to(self.axes[2], aside.shape)
+
+    def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, column and depth [N] of points [N, 3]."""
+        x, y, depth = self.axes @ (points - self.position).T
+        width = self.width(depth)
+        return y / width + self.principal[1], x / width + self.principal[0], depth
+
+    def width(self, depth: np.ndarray) -> np.ndarray:
+        """A pixel's width at each depth."""
+        return self.pixel * (np.maximum(depth, 1e-6) if self.pinhole else np.ones_like(depth))
+
+    def moved(self, turn: np.ndarray, scale: float, shift: np.ndarray | float) -> "Camera":
+        """This camera once every point has become `scale * point @ turn + shift`. Depths scale too."""
+        pixel = self.pixel if self.pinhole else self.pixel * scale
+        return self._replace(
+            position=self.position @ turn * scale + shift, axes=self.axes @ turn, pixel=pixel
+        )
+
+    def around(self, mask: np.ndarray, side: int) -> tuple["Camera", tuple[slice, slice]]:
+        """The window of at most `side` pixels a side that holds a mask, and that window's camera."""
+        rows, columns = (np.flatnonzero(mask.any(axis)) if mask.any() else [0] for axis in (1, 0))
+        stride = int(max(rows[-1] - rows[0], columns[-1] - columns[0])) // side + 1
+        principal = (self.principal - (columns[0], rows[0])) / stride
+        window = slice(rows[0], rows[-1] + 1, stride), slice(columns[0], columns[-1] + 1, stride)
+        return self._replace(pixel=self.pixel * stride, principal=principal), window
+
+    def surface(self, depth: np.ndarray) -> np.ndarray:
+        """Position and outward normal [N, 6] of each finite pixel of a depth image, row by row."""
+        row, column = shown = np.nonzero(np.isfinite(depth))
+        padded, depths = np.pad(depth, 1, constant_values=np.inf), depth[shown]
+        width = self.width(depths)
+
+        def slope(down: int, right: int) -> np.ndarray:
+            """Towards the likelier neighbour; level where both lie across an edge, as on a wire."""
+            after = padded[row + 1 + down, column + 1 + right] - depths
+            before = depths - padded[row + 1 - down, column + 1 - right]
+            least = np.where(np.abs(after) < np.abs(before), after, before) / width
+            return np.where(np.abs(least) < STEEPEST, least, 0)
+
+        starts, steps = self.rays(row, column)
+        sideways = np.stack([slope(0, 1), slope(1, 0)], 1) @ self.axes[:2]
+        normals = sideways - (1 + np.einsum("ij,ij->i", sideways, steps))[:, None] * self.axes[2]
+        normals /= np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None]
+        return np.concatenate([starts + depths[:, None] * steps, normals], 1, dtype=np.float32)
+
+
 @dataclass(frozen=True)
 class Views:
-    """Square orthographic depth images in a framed scan's coordinates, each centred on the origin."""
+    """Square depth images in a framed scan's coordinates.
 
-    depth: (
-        np.ndarray
-    )  # [V, S, S] float32, along forward, from a plane DISTANCE before the origin; inf if empty
+    Without the last three fields they are orthographic and centred on the origin, from DISTANCE away.
+    """
+
+    depth: np.ndarray  # [V, S, S] float32, along forward from the camera; inf if empty
     trust: np.ndarray  # [V, S, S] float32, 0 to 1: how sure the prior is of each pixel
     axes: np.ndarray  # [V, 3, 3], rows: right, down, forward
     pixel: np.ndarray  # [V], a pixel's width
+    position: np.ndarray | None = None  # [V, 3]; this and the next two are as in `Camera`
+    principal: np.ndarray | None = None  # [V, 2]
+    pinhole: np.ndarray | None = None  # [V] bool
+
+    @classmethod
+    def of_cameras(
+        cls, cameras: Sequence[Camera], depths: Sequence[np.ndarray], trusts: Sequence[np.ndarray]
+    ) -> "Views":
+        """Images of any sizes, padded below and on the right to one square."""
+        side = max(max(depth.shape) for depth in depths)
+        depth, trust = (np.full((len(cameras), side, side), blank, np.float32) for blank in (np.inf, 0))
+        for view, (height, width) in enumerate(map(np.shape, depths)):
+            depth[view, :height, :width], trust[view, :height, :width] = depths[view], trusts[view]
+        position, axes, pixel, principal, pinhole = (
+            np.array(field, np.float32) for field in zip(*cameras, strict=True)
+        )
+        return cls(
+            depth, np.where(np.isfinite(depth), trust, 0), axes, pixel, position, principal, pinhole > 0
+        )
 
     @classmethod
     def of_mesh(cls, mesh: Mesh, trust: np.ndarray, side: int) -> "Views":
@@ -49,21 +132,20 @@ class Views:
         trust = np.append(trust, np.float32(0))  # An empty pixel's face is -1.
         return cls(np.stack(depths), trust[np.stack(faces)], axes, np.array(pixels, np.float32))
 
+    def cameras(self) -> list[Camera]:
+        middle = np.full(2, (self.depth.shape[1] - 1) / 2, np.float32)
+        return [
+            Camera(
+                -DISTANCE * axes[2] if self.position is None else self.position[view],
+                axes,
+                float(self.pixel[view]),
+                middle if self.principal is None else self.principal[view],
+                self.pinhole is not None and bool(self.pinhole[view]),
+            )
+            for view, axes in enumerate(self.axes)
+        ]
+
     def back_project(self) -> np.ndarray:
         """Position, outward normal and trust [N, 7] of every pixel that shows something."""
-        view, row, column = shown = np.nonzero(np.isfinite(self.depth))
-        depth, pixel, middle = self.depth[shown], self.pixel[view], (self.depth.shape[1] - 1) / 2
-        padded = np.pad(self.depth, ((0, 0), (1, 1), (1, 1)), constant_values=np.inf)
-
-        def slope(down: int, right: int) -> np.ndarray:
-            """Towards the likelier neighbour; level where both lie across an edge, as on a wire."""
-            after = padded[view, row + 1 + down, column + 1 + right] - depth
-            before = depth - padded[view, row + 1 - down, column + 1 - right]
-            least = np.where(np.abs(after) < np.abs(before), after, before) / pixel
-            return np.where(np.abs(least) < STEEPEST, least, 0)
-
-        points = np.stack([(column - middle) * pixel, (row - middle) * pixel, depth - DISTANCE], 1)
-        normals = np.stack([slope(0, 1), slope(1, 0), -np.ones_like(depth)], 1)
-        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-        turned = np.stack([points, normals], 1, dtype=np.float32) @ self.axes[view]
-        return np.column_stack([turned.reshape(-1, 6), self.trust[shown]])
+        surfaces = [camera.surface(depth) for camera, depth in zip(self.cameras(), self.depth, strict=True)]
+        return np.column_stack([np.concatenate(surfaces), self.trust[np.isfinite(self.depth)]])

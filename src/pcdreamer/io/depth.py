@@ -31,11 +31,7 @@ def read_depth(
     `intrinsics` are four numbers, the text "fx,fy,cx,cy", or Open3D's or BOP's JSON file. Stored values
     are multiplied by `depth_scale`, which defaults to the scale in that file, or else to 1.
     """
-    with reading(path, DEPTH_SUFFIXES) as (file, suffix):
-        stored, palette = _read_image(file, suffix)
-        if palette is not None or stored.ndim == 3 or stored.itemsize == 1:
-            raise InputError("is an 8-bit or colour picture, not depth (use 16-bit grey PNG, PFM or NPY)")
-
+    stored = read_values(path)
     camera: Any = intrinsics
     scale = 1.0
     if isinstance(camera, os.PathLike) or (isinstance(camera, str) and camera.lower().endswith(".json")):
@@ -49,11 +45,32 @@ def read_depth(
     if mask is None:
         return {1: frame.scan()}
 
-    with reading(mask, _MASK_SUFFIXES) as (file, suffix):
-        scans = frame.scans(_labels(*_read_image(file, suffix)))
+    labels = read_labels(mask)
+    with naming(mask):
+        scans = frame.scans(labels)
         if not scans:
             raise InputError("the mask is empty")
     return scans if len(scans) > 1 else {1: scans.popitem()[1]}
+
+
+def read_values(path: AnyPath) -> np.ndarray:
+    """The stored numbers [H, W] of a depth image."""
+    with reading(path, DEPTH_SUFFIXES) as (file, suffix):
+        stored, palette = _read_image(file, suffix)
+        if palette is not None or stored.ndim == 3 or stored.itemsize == 1:
+            raise InputError("is an 8-bit or colour picture, not depth (use 16-bit grey PNG, PFM or NPY)")
+    return stored
+
+
+def read_labels(path: AnyPath) -> np.ndarray:
+    """A mask image's labels [H, W], with 0 for the background."""
+    with reading(path, _MASK_SUFFIXES) as (file, suffix):
+        return _labels(*_read_image(file, suffix))
+
+
+def as_pfm(image: np.ndarray) -> bytes:
+    """A PFM file of an image [H, W]. Its rows run upward, and the negative scale means little-endian."""
+    return b"Pf\n%d %d\n-1.0\n" % image.shape[::-1] + image[::-1].astype("<f4").tobytes()
 
 
 def _read_image(file: BinaryIO, suffix: str) -> tuple[np.ndarray, np.ndarray | None]:
