@@ -12,6 +12,7 @@ from pcdreamer.nets.dreamer import STATE_SIDE, Dreamer, observe
 from pcdreamer.views import Views
 
 VIEW_SIDE = 80
+SAMPLING_STEPS = 4
 
 
 class Prior(Protocol):

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,15 +15,17 @@ from numpy.typing import ArrayLike
 from pcdreamer.checks import checked_scan, checked_vector
 from pcdreamer.completion import Completion
 from pcdreamer.consolidate import consolidate
-from pcdreamer.dream import BuiltinPrior, Prior
+from pcdreamer.dream import SAMPLING_STEPS, BuiltinPrior, Prior
 from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan, frame
 from pcdreamer.fuse import Coarse, fuse
 from pcdreamer.model import BUILTIN, Model, pick_device
+from pcdreamer.priors import StoredViews, make_prior
 from pcdreamer.scan import Scan
 from pcdreamer.views import Views
 
 MAX_RESULT = 2_000_000
+MAX_SAMPLES = 100
 FRAMING, DREAMING, FUSING, CONSOLIDATING = range(4)
 
 Points = Scan | ArrayLike | torch.Tensor
@@ -64,15 +66,15 @@ class Completer:
         seed: int = 0,
         device: str = "auto",
         model: str | PathLike[str] | None = None,
-        prior: Literal["builtin", "none"] | Prior = "builtin",
+        prior: str | Prior = "builtin",
         keep_all: bool = False,
     ) -> None:
         if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_RESULT):
             raise InputError(f"the result can have from 1 to {MAX_RESULT:,} points, not {count}")
         if not (isinstance(seed, int | np.integer) and seed >= 0):
             raise InputError(f"the seed must be a whole number from 0 up, not {seed}")
-        if isinstance(prior, str) and prior not in ("builtin", "none"):
-            raise InputError(f"unknown prior {prior!r}; choose builtin or none")
+        if isinstance(prior, str):
+            prior = make_prior(prior, device=device, model=model)
         self.camera, self.up = checked_vector("camera", camera), checked_vector("up", up)
         self.count, self.seed, self.keep_all = count, seed, keep_all
         self.model = load_model(model, device)
@@ -86,10 +88,21 @@ class Completer:
         framed = self.frame(points)
         return self.finish(framed, self.dream(framed))
 
+    def check_samples(self, number: int) -> None:
+        if not (isinstance(number, int | np.integer) and 1 <= number <= MAX_SAMPLES):
+            raise InputError(f"there can be from 1 to {MAX_SAMPLES} samples, not {number}")
+        if number * self.count > 10 * MAX_RESULT:
+            raise InputError(f"the samples can have {10 * MAX_RESULT:,} points in all")
+        if self.prior is None or isinstance(self.prior, StoredViews):
+            raise InputError("samples are drawn from a prior, so they need builtin, wonder3d or sv3d")
+
     def samples(self, points: Points, number: int) -> list[Stages]:
-        """Different plausible completions, each drawn from the prior."""
-        framed = self.frame(points)
-        prior = BuiltinPrior(self.model.dreamer, steps=4)
+        """Different plausible completions. Asking for more adds to those that fewer would give."""
+        self.check_samples(number)
+        assert self.prior is not None
+        framed, prior = self.frame(points), self.prior
+        if isinstance(prior, BuiltinPrior):
+            prior = replace(prior, steps=SAMPLING_STEPS)
         with self._running():
             dreamed = [prior.dream(framed, rng) for rng in self._rng(DREAMING).spawn(number)]
         return [self.finish(framed, views) for views in dreamed]
@@ -131,7 +144,7 @@ def complete(
     seed: int = 0,
     device: str = "auto",
     model: str | PathLike[str] | None = None,
-    prior: Literal["builtin", "none"] | Prior = "builtin",
+    prior: str | Prior = "builtin",
     keep_all: bool = False,
 ) -> Completion:
     """Complete one partial scan of an object.
@@ -144,7 +157,8 @@ def complete(
         seed: picks the sample of points; the same input and seed give the same result.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         model: a folder that `pcdreamer train` wrote, in place of the built-in weights.
-        prior: what dreams the views. `none` uses the scan alone.
+        prior: what dreams the views: `builtin`, `wonder3d`, `sv3d`, `none` for the scan alone, or what
+            `make_prior` gives.
         keep_all: return every input point besides the new ones, instead of thinning them.
 
     Raises:
@@ -160,3 +174,14 @@ def complete(
         prior=prior,
         keep_all=keep_all,
     )(points)
+
+
+def sample(
+    points: Points,
+    samples: int,
+    camera: ArrayLike | torch.Tensor | None = None,
+    up: ArrayLike | torch.Tensor | None = None,
+    **options: Any,
+) -> list[Completion]:
+    """Draw different plausible completions of one scan. The options are those of `complete`."""
+    return [stages.result for stages in Completer(camera=camera, up=up, **options).samples(points, samples)]

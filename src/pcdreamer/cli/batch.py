@@ -4,19 +4,25 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from pcdreamer import io
-from pcdreamer.cli.paths import Destination, expand
+from pcdreamer.cli import priors
+from pcdreamer.cli.paths import Destination, Output, expand
 from pcdreamer.cli.summary import in_words, summary
 from pcdreamer.errors import InputError
+from pcdreamer.io import solids
 from pcdreamer.io.depth import DEPTH_SUFFIXES, read_depth
 from pcdreamer.io.files import naming
 from pcdreamer.scan import Scan
+
+if TYPE_CHECKING:
+    from pcdreamer.pipeline import Stages
 
 
 class Reporter:
@@ -44,23 +50,43 @@ def _read_points(path: Path) -> dict[int, Scan]:
     return {1: io.read(path)}
 
 
+def _write(stages: "Stages", paths: dict[str, Path], missing_only: bool, least: float) -> dict[str, Any]:
+    """Write a result's files, and return its summary."""
+    result = stages.result.confident(least) if least else stages.result
+    result = result.missing() if missing_only else result
+    if "mesh" in paths:  # first, since its format may be refused
+        result.mesh().write(paths["mesh"])
+    result.write(paths["output"])
+    if "preview" in paths:
+        from pcdreamer.preview import picture
+
+        io.write_atomically(paths["preview"], picture(replace(stages, result=result)))
+    return {kind: str(path) for kind, path in paths.items()} | summary(result, meshed="mesh" in paths)
+
+
 def complete_files(
     inputs: list[str],
     output: str,
     *,
+    mesh: str | None,
+    preview: str | None,
     intrinsics: str | None,
     mask: str | None,
     depth_scale: float | None,
+    samples: int | None,
+    min_confidence: float,
     missing_only: bool,
     as_json: bool,
     **options: Any,
 ) -> int:
-    """The `complete` command; `options` are those of `pcdreamer.complete`. Returns the exit status."""
+    """The `complete` command; `options` choose the prior, or are `Completer`'s. Returns the exit status."""
     read: Callable[[Path], dict[int, Scan]] = _read_points
     if intrinsics is not None:
         read = partial(read_depth, intrinsics=intrinsics, mask=mask, depth_scale=depth_scale)
     elif mask is not None or depth_scale is not None:
         raise InputError("--mask and --depth-scale are for depth images, which need --intrinsics")
+    if not 0 <= min_confidence <= 1:
+        raise InputError(f"--min-confidence must be from 0 to 1, not {min_confidence}")
 
     report, found = Reporter(as_json), []
     for pattern in inputs:
@@ -70,11 +96,22 @@ def complete_files(
         return 1
     paths = list(dict.fromkeys(found))
     single = len(paths) == 1 and not any(map(Path.is_dir, map(Path, inputs)))
-    destination = Destination(output, paths, [Path(mask)] if mask else [], single)
+    outputs = {"output": Output(output, io.OUTPUT_SUFFIXES, ".ply", single)}
+    if mesh is not None:
+        outputs["mesh"] = Output(mesh, solids.SUFFIXES, ".glb", single)
+    if preview is not None:
+        outputs["preview"] = Output(preview, [".png"], ".png", single)
+    destination = Destination(outputs, paths, [Path(mask)] if mask else [])
+    destination.require_room(1 if single else 2)
 
     from pcdreamer.pipeline import Completer
 
-    complete = Completer(**options)
+    prior = priors.take(options)
+    complete = Completer(prior=prior, **options)
+    shared_prior, tags = complete.prior, [""]
+    if samples is not None:
+        complete.check_samples(samples)
+        tags = [f"-sample-{number + 1}" for number in range(samples)]
     for path in tqdm(paths, unit="file", leave=False, disable=True if single else None):
         with report.trying(path):
             scans = read(path)
@@ -82,10 +119,12 @@ def complete_files(
             for label, scan in scans.items():
                 several = len(scans) > 1
                 with report.trying(path):
-                    target = destination.claim(f"{path.stem}-{label}" if several else path.stem)
+                    stem = destination.claim(f"{path.stem}-{label}" if several else path.stem)
+                    targets = [destination.paths(stem, tag) for tag in tags]
+                    complete.prior = priors.of_scan(shared_prior, stem, single and not several)
                     with naming(f"{path}, label {label}" if several else path):
-                        result = complete(scan)
-                    result = result.missing() if missing_only else result
-                    result.write(target)
-                    report.done(summary(path, target, result) | ({"label": label} if several else {}))
+                        made = [complete.stages(scan)] if samples is None else complete.samples(scan, samples)
+                    for stages, files in zip(made, targets, strict=True):
+                        facts = {"input": str(path)} | _write(stages, files, missing_only, min_confidence)
+                        report.done(facts | ({"label": label} if several else {}))
     return int(report.failed)

@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
+from pcdreamer.cli import priors
+
 
 def _vector(text: str) -> tuple[float, ...]:
     try:
@@ -40,9 +42,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--model", metavar="DIR", help="a folder that `pcdreamer train` wrote (default: the built-in weights)"
     )
-    add("--prior", choices=["builtin", "none"], default="builtin", help="`none` uses the scan alone")
     add("--camera", type=_vector, metavar="X,Y,Z", help="where the sensor stood (default: worked out)")
     add("--up", type=_vector, metavar="X,Y,Z", help="the object's upward direction (default: worked out)")
+    add("--mesh", metavar="FILE", help="also write a watertight .ply, .obj, .stl or .glb mesh; or a folder")
+    add("--preview", metavar="FILE", help="also write a .png picture of the stages; or a folder")
+    add("--samples", type=int, metavar="N", help="write N plausible completions, as <name>-sample-<n>")
+    add(
+        "--min-confidence", type=float, default=0, metavar="P", help="leave out new points less likely than P"
+    )
     add("--json", dest="as_json", action="store_true", help="print one JSON line for each object")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--missing-only", action="store_true", help="write only the new points")
@@ -51,6 +58,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--intrinsics", metavar="K", help="fx,fy,cx,cy, or Open3D's or BOP's JSON file")
     add("--mask", metavar="FILE", help="an image of the object's pixels; each label is one object")
     add("--depth-scale", type=float, metavar="S", help="multiplies the stored depths")
+    priors.add_arguments(parser, views=True)
 
 
 def run(**options: Any) -> int:

@@ -1,7 +1,6 @@
 """What the command line says about a result."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from pcdreamer.completion import Completion
@@ -15,18 +14,25 @@ _SOURCES = {
 }
 
 
-def summary(source: Path, target: Path, result: Completion) -> dict[str, Any]:
+def summary(result: Completion, meshed: bool) -> dict[str, Any]:
     assumed = result.assumed
     counts = {"points": len(result.points), "observed": int(result.observed.sum())}
     vectors = {"camera": assumed.camera.tolist(), "up": assumed.up.tolist()}
-    return {"input": str(source), "output": str(target)} | counts | asdict(assumed) | vectors
+    box = {name: value.tolist() for name, value in result.box()._asdict().items()}
+    volume = result.mesh().volume if meshed else result.volume()
+    return counts | asdict(assumed) | vectors | {"box": box, "volume": volume}
 
 
 def in_words(facts: dict[str, Any]) -> str:
-    camera = ",".join(f"{value:.7g}" for value in facts["camera"])
+    files = ", ".join(facts[kind] for kind in ("output", "mesh", "preview") if kind in facts)
+    camera, centre = (
+        ",".join(f"{x:.7g}" for x in place) for place in (facts["camera"], facts["box"]["centre"])
+    )
     up = ",".join(f"{value:.2f}" for value in facts["up"])
+    size = " x ".join(f"{value:.4g}" for value in facts["box"]["size"])
     return (
-        f"{facts['input']} -> {facts['output']}: {facts['points']} points, {facts['observed']} observed; "
+        f"{facts['input']} -> {files}: {facts['points']} points, {facts['observed']} observed; "
+        f"box {size} at {centre}; volume {facts['volume']:.3g}; "
         f"camera {camera} ({_SOURCES[facts['camera_from']]}); up {up} ({_SOURCES[facts['up_from']]}); "
         f"set aside {facts['floor_points']} floor and {facts['stray_points']} stray points"
     )
