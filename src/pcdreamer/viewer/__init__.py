@@ -1,0 +1,1 @@
+"""The page that `pcdreamer view` serves."""
