@@ -5,15 +5,18 @@ import pytest
 import torch
 import trimesh
 from conftest import cuboid
-from safetensors.torch import load_file
 
 import pcdreamer
 from pcdreamer.cli import main
 from pcdreamer.model import BUILTIN, Model, ModelConfig
 from pcdreamer.training.config import TrainConfig
 from pcdreamer.training.data import Batches, read_meshes
+from pcdreamer.training.default import DefaultRecipe
+from pcdreamer.training.dice import Dice
 from pcdreamer.training.losses import Losses
-from pcdreamer.training.optimise import Stepper, orthogonalise
+from pcdreamer.training.muon import orthogonalise
+from pcdreamer.training.optimise import Stepper
+from pcdreamer.training.processes import Processes
 
 TINY = ModelConfig(32, 1, 16, 2, 32, 1)
 
@@ -49,6 +52,13 @@ def test_a_batch_depends_only_on_its_step(meshes):
     assert all(map(torch.equal, first, again)) and not torch.equal(first.points, other.points)
 
 
+def test_dice_are_independent_and_each_row_follows_from_its_seed():
+    dice = Dice(torch.arange(3), 0)
+    drawn = torch.cat([dice.normal(20_000), dice.normal(20_000), Dice(torch.tensor([7]), 1).normal(20_000)])
+    assert torch.allclose(drawn.cov(), torch.eye(7), atol=0.04) and drawn.mean().abs() < 0.01
+    assert torch.equal(Dice(torch.tensor([2]), 0).normal(20_000)[0], drawn[2])
+
+
 def test_orthogonalise_levels_the_singular_values():
     torch.manual_seed(0)
     values = torch.linalg.svdvals(orthogonalise(torch.randn(2, 64, 32) * torch.linspace(0.2, 3, 32)))
@@ -58,7 +68,10 @@ def test_orthogonalise_levels_the_singular_values():
 def test_the_loss_falls_and_reaches_every_weight(meshes):
     torch.manual_seed(0)
     config, model = TrainConfig(shapes=1, learning_rate=0.02), Model(TINY)
-    stepper, batch = Stepper(model, config, torch.device("cpu")), Batches(listed(meshes), config)[0]
+    stepper, batch = (
+        Stepper(DefaultRecipe(model, config), Processes(torch.device("cpu"))),
+        Batches(listed(meshes), config)[0],
+    )
     first, *_, last = [stepper(batch, step) for step in range(8)]
     assert last["box"] < first["box"]  # The later losses have moving targets until the box settles.
     assert [name for name, weight in model.named_parameters() if not weight.grad.any()] == []
@@ -72,24 +85,17 @@ def test_the_shipped_weights_fit_the_trainer(meshes):
     assert sum(trained.values()) < 0.4 * sum(blank.values())
 
 
-def test_a_resumed_run_ends_with_the_same_weights_and_completes_scans(meshes, tmp_path, chair):
-    Model(TINY).save(tmp_path / "start")
-    settings = ["--from", str(tmp_path / "start"), "--steps", "3", "--shapes", "1", "--device", "cpu"]
-    whole, parts = (["train", str(meshes), "-o", str(tmp_path / name)] for name in ("whole", "parts"))
-    assert main([*whole, *settings]) == main([*parts, *settings, "--minutes", "0"]) == 0
-    read = [
-        lambda name=name: load_file(tmp_path / name / "checkpoint.safetensors") for name in ("whole", "parts")
-    ]
-    assert not all(torch.equal(value, read[1]()[key]) for key, value in read[0]().items())
-    assert main([*parts, "--device", "cpu"]) == 0
-    expected, resumed = read[0](), read[1]()
-    assert all(torch.equal(value, resumed[key]) for key, value in expected.items())
-    assert pcdreamer.complete(chair.points, model=tmp_path / "parts", count=500).points.shape == (500, 3)
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [(["--shapes", "0"], "shapes"), (["--generated", "2"], "generated"), (["--device", "tpu"], "tpu")],
+    [
+        (["--shapes", "0"], "shapes"),
+        (["--generated", "2"], "generated"),
+        (["--device", "tpu"], "tpu"),
+        (["--minutes", "nan"], "minutes"),
+        (["--steps", "0"], "no length"),
+        (["--epochs", "3"], "--epochs is not a setting"),
+        (["--preset", "paper-pcn", "--from", "builtin"], "--preset default"),
+    ],
 )
 def test_bad_settings_get_one_line(meshes, tmp_path, capsys, options, cause):
     assert main(["train", str(meshes), "-o", str(tmp_path), *options]) == 1

@@ -1,125 +1,113 @@
-"""A resumable training run in a folder."""
+"""The training loop, which every preset shares."""
 
-import json
-import time
-from collections import defaultdict
-from dataclasses import asdict
+from contextlib import closing
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save
 from torch.utils.data import DataLoader
 
 from pcdreamer.errors import InputError
-from pcdreamer.io import MESH_SUFFIXES, write_atomically
-from pcdreamer.model import FORMAT_VERSION, Model, ModelConfig, pick_device
-from pcdreamer.training.config import TrainConfig
-from pcdreamer.training.data import Batches
-from pcdreamer.training.optimise import Stepper
+from pcdreamer.training.checkpoint import Run, begin
+from pcdreamer.training.processes import joined
+from pcdreamer.training.progress import Progress, check_tensorboard
 
-CHECKPOINT = "checkpoint.safetensors"
-REPORT_SECONDS = 20
-SAVE_SECONDS = 120
-
-
-def _described(checkpoint: Path) -> dict[str, Any]:
-    try:
-        with safe_open(checkpoint, "pt") as file:
-            described = json.loads(file.metadata()["run"])
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{checkpoint}: not a training checkpoint: {error}") from error
-    if described["format_version"] != FORMAT_VERSION:
-        raise InputError(
-            f"{checkpoint}: this release cannot read format version {described['format_version']}"
-        )
-    return described
-
-
-def _save(run: Path, stepper: Stepper, step: int) -> None:
-    described = {
-        "format_version": FORMAT_VERSION,
-        "step": step,
-        "model": asdict(stepper.model.config),
-        "training": asdict(stepper.config),
-    }
-    write_atomically(run / CHECKPOINT, save(stepper.state(), {"run": json.dumps(described)}))
-    stepper.model.save(run)
-
-
-def _begin(
-    run: Path, start: Path | None, settings: dict[str, Any], device: torch.device
-) -> tuple[Stepper, int]:
-    """The run as it was left, or else a new one; and its next step."""
-    if (run / CHECKPOINT).exists():
-        described = _described(run / CHECKPOINT)
-        config = TrainConfig(**described["training"] | settings)
-        if config.learners != TrainConfig(**described["training"]).learners:
-            raise InputError(f"{run}: a run keeps its networks; begin another with --from {run}")
-        stepper = Stepper(Model(ModelConfig(**described["model"])), config, device)
-        stepper.restore(load_file(run / CHECKPOINT))
-        return stepper, described["step"]
-    if (run / "config.json").exists():
-        raise InputError(f"{run}: holds a config.json but no run to resume; train into another folder")
-    config = TrainConfig(**settings)
-    torch.manual_seed(config.seed)
-    return Stepper(Model.load(start) if start else Model(ModelConfig()), config, device), 0
+TIMED_SHARE = 0.1  # of a time limit passes, at least, before the speed so far is trusted
+WARM_STEPS = 4  # are left out of that speed, since they compile and record
 
 
 def train(
-    meshes: Path,
-    run: Path,
+    data: Path,
+    folder: Path,
     *,
+    preset: str | None = None,
     start: Path | None = None,
     device: str = "auto",
-    workers: int = 0,
-    minutes: float = float("inf"),
+    workers: int | None = None,
+    minutes: float | None = None,
+    save_seconds: float = 120,
+    tensorboard: bool = True,
     **settings: Any,
 ) -> None:
-    """Train on a folder of meshes until the run's last step, or for `minutes`.
+    """Train on a dataset or a folder of meshes until the run's last step, or for `minutes`.
 
-    A new run begins with the model in `start`, or with random weights. `settings` are fields of TrainConfig;
+    A new run begins with the model in `start`, or with random weights. `settings` are fields of the preset;
     a resumed run keeps those that are not given.
     """
-    began = time.monotonic()
-    stepper, first = _begin(run, start, settings, pick_device(device))
-    config, on_cuda = stepper.config, stepper.device.type == "cuda"
-    if first >= config.steps:
-        print(f"{run}: already at step {first}; give more --steps to go on")
-        return
-    batches = Batches(
-        [
-            (p, "".join(p.relative_to(meshes).parent.parts[:1]))
-            for p in sorted(meshes.rglob("*"))
-            if p.suffix.lower() in MESH_SUFFIXES
-        ],
-        config,
-    )
-    batches[first]  # Compiles the simulator once, before the workers start.
-    loader = DataLoader(
-        batches, None, sampler=range(first, config.steps), num_workers=workers, pin_memory=on_cuda
-    )
+    began = monotonic()
+    for name, value in {
+        "workers": workers or 0,
+        "minutes": minutes or 0,
+        "save-seconds": save_seconds,
+    }.items():
+        if not 0 <= value < float("inf"):
+            raise InputError(f"--{name} must be a number from 0 up, not {value}")
+    if tensorboard:
+        check_tensorboard()
+    with joined(device) as processes:
+        run = begin(folder, preset, start, minutes, settings, processes)
+        recipe = run.stepper.recipe
+        latest, earliest = processes.greatest(run.step, -run.step)
+        if latest != -earliest:
+            raise InputError(f"{folder}: differs between the machines; put it on a disk that they share")
+        if run.preset == "default" and not recipe.steps and run.minutes is None:
+            raise InputError("the run has no length; give --steps or --minutes")
+        recipe.read(data, processes)
+        if not 0 < recipe.steps <= run.step:
+            _loop(run, began, processes.workers if workers is None else workers, save_seconds, tensorboard)
+        elif processes.rank == 0:
+            run.export()  # It may have been killed between its last checkpoint and its model.
+            print(f"{folder}: already at step {run.step}; give more --steps to go on")
+
+
+def planned_length(done: int, timed: int, spent: float, left: float, decay_share: float) -> int:
+    """The steps of a run that should end in `left` seconds, or 0 while its decay need not begin.
+
+    Of the steps `done`, the last `timed` took `spent` seconds.
+    """
+    if left <= 0:
+        return done
+    if not timed or spent < TIMED_SHARE * (spent + left):
+        return 0
+    steps = done + int(left * timed / spent)
+    return steps if done >= (1 - decay_share) * steps else 0
+
+
+def _loop(run: Run, began: float, workers: int, save_seconds: float, tensorboard: bool) -> None:
+    recipe, processes, first = run.stepper.recipe, run.stepper.processes, run.step
+    on_cuda, leads = processes.device.type == "cuda", processes.rank == 0
+    limit = float("inf") if run.minutes is None else 60 * run.minutes
+    recipe.batches[first]  # Compiles the simulator once, before the workers start.
+    steps = range(first, recipe.steps) if recipe.steps else count(first)
+    loader = DataLoader(recipe.batches, None, sampler=steps, num_workers=workers, pin_memory=on_cuda)
     torch.backends.cudnn.benchmark = True
 
-    totals: dict[str, Any] = defaultdict(float)
-    reported = saved = time.monotonic()
-    since = first
-    for done, batch in enumerate(loader, first + 1):
-        for name, loss in stepper(batch, done - 1).items():
-            totals[name] += loss
-        if on_cuda and done % 8 == 0:
-            torch.cuda.synchronize()  # Keeps the clock honest and the queue of pinned batches short.
-        now = time.monotonic()
-        last = done == config.steps or now - began > 60 * minutes
-        if last or now - reported > REPORT_SECONDS:
-            means = "  ".join(f"{name} {total / (done - since):.3f}" for name, total in totals.items())
-            rate = (done - since) * config.shapes * config.scans / (now - reported)
-            print(f"step {done}/{config.steps}  {rate:.0f} scans/s  {means}", flush=True)
-            totals.clear()
-            reported, since = now, done
-        if last or now - saved > SAVE_SECONDS:
-            _save(run, stepper, done)
-            saved = now
-        if last:
-            break
+    warm = saved = 0.0  # seconds after `began`
+    with closing(Progress(run, tensorboard, shown=leads)) as progress:
+        for batch in loader:
+            losses = run.stepper(batch, run.step)
+            run.step += 1
+            if on_cuda and run.step % 8 == 0:
+                torch.cuda.synchronize()  # Keeps the clock honest and the queue of pinned batches short.
+            (now,) = processes.greatest(monotonic() - began)
+            due = run.step == 1 or now - saved >= save_seconds
+            if not recipe.steps:
+                # The length is saved before it first acts on the rate, so the run resumes as it would go on.
+                timed = max(run.step - first - WARM_STEPS, 0)
+                warm = warm if timed else now
+                length = planned_length(run.step, timed, now - warm, limit - now, recipe.config.decay_share)
+                recipe.config, due = replace(recipe.config, steps=length), due or length > 0
+            last = run.step == recipe.steps or now > limit
+            progress.add(losses, last)
+            if leads and (last or due):
+                run.save((limit - now) / 60)
+                saved = monotonic() - began
+                if last or run.step > 1:
+                    progress.review()
+            if last:
+                break
+    if leads and run.step < recipe.steps:
+        print(f"{run.folder}: paused at step {run.step} of {recipe.steps}; train again to go on")
