@@ -3,6 +3,7 @@
 import json
 import string
 from dataclasses import fields
+from functools import cache
 
 import diffusers
 import torch
@@ -171,7 +172,10 @@ def save_depth_anything(folder):
     )
 
 
-def save_all(folder):
+@cache
+def saved(temporary):
+    """One copy under pytest's temporary folder for all the tests, which must leave it as it is."""
+    folder = temporary / "models"
     names = [field.name for field in fields(Sources)]
     savers = [save_stable_diffusion, save_controlnet, save_wonder3d, save_sv3d, save_depth_anything]
     with torch.random.fork_rng():

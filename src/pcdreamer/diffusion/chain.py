@@ -17,7 +17,7 @@ from pcdreamer.errors import InputError
 if TYPE_CHECKING:
     from pcdreamer.diffusion.loading import Loader
 
-STEPS, MAX_STEPS = 50, 500
+STEPS, MAX_STEPS = 50, 999  # The schedules of training end there.
 EXTRA = ("diffusers", "transformers", "accelerate")
 
 
