@@ -59,14 +59,14 @@ class StoredViews:
                     return _checked(Views.of_cameras(posed.cameras, posed.images, posed.trusts))
                 from pcdreamer.multiview.prior import resolve_posed
 
-                return resolve_posed(posed, scan, self.spare.dream(scan, rng))
+                return resolve_posed(posed, scan, self.spare.dream(scan, rng), rng)
         if (layout := authors_layout(self.folder)) is None:
             raise InputError(f"{self.folder}: has no {INDEX}, nor the six .pfm files of Wonder3D or SV3D")
         from pcdreamer.multiview.prior import resolve_unposed
 
         images = [read_values(path) for path in layout[1]]
         with naming(self.folder):
-            return resolve_unposed(layout[0], images, scan, self.spare.dream(scan, rng))
+            return resolve_unposed(layout[0], images, scan, self.spare.dream(scan, rng), rng)
 
 
 def _checked(views: Views) -> Views:

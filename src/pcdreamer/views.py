@@ -59,11 +59,12 @@ class Camera(NamedTuple):
         )
 
     def around(self, mask: np.ndarray, side: int) -> tuple["Camera", tuple[slice, slice]]:
-        """The window of at most `side` pixels a side that holds a mask, and that window's camera."""
+        """A window in which a mask spans at most `side` pixels and has a margin, and that window's camera."""
         rows, columns = (np.flatnonzero(mask.any(axis)) if mask.any() else [0] for axis in (1, 0))
         stride = int(max(rows[-1] - rows[0], columns[-1] - columns[0])) // side + 1
-        principal = (self.principal - (columns[0], rows[0])) / stride
-        window = slice(rows[0], rows[-1] + 1, stride), slice(columns[0], columns[-1] + 1, stride)
+        top, left = (max(int(first) - 4 * stride, 0) for first in (rows[0], columns[0]))
+        window = slice(top, rows[-1] + 5 * stride, stride), slice(left, columns[-1] + 5 * stride, stride)
+        principal = (self.principal - (left, top)) / stride
         return self._replace(pixel=self.pixel * stride, principal=principal), window
 
     def surface(self, depth: np.ndarray) -> np.ndarray:

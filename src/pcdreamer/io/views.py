@@ -182,7 +182,7 @@ def _read_view(
     image, trust = image[rows], trust[rows].astype(np.float32)
     if max(image.shape) <= MAX_SIDE:
         return camera, image, trust
-    camera, window = camera.around(np.isfinite(image), MAX_SIDE)
+    camera, window = camera.around(np.isfinite(image), MAX_SIDE - 10)
     return camera, image[window], trust[window]
 
 

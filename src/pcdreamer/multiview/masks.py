@@ -1,0 +1,69 @@
+"""Which pixels of a generated view show the object. The background is never taken to be exactly white."""
+
+import numpy as np
+from scipy import ndimage
+
+FAINTEST = 0.06  # the least difference of colour that counts as paint
+SPECK = 0.002  # A piece with less than this share of the object's pixels is noise.
+
+
+def _border(image: np.ndarray) -> np.ndarray:
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
+def _without_specks(mask: np.ndarray) -> np.ndarray:
+    pieces = ndimage.label(mask, np.ones((3, 3)))[0]
+    return mask & (np.bincount(pieces.ravel())[pieces] >= SPECK * mask.sum())
+
+
+def _painted(image: np.ndarray) -> np.ndarray:
+    """Where an image [S, S, 3] differs from its border. A soft edge is cut half way up."""
+    change = np.abs(image - np.median(_border(image), axis=0))
+    change = np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2])
+    noise = max(FAINTEST, 4 * float(np.median(_border(change))))
+    rim = ndimage.minimum_filter(change, 3) <= noise
+    return (change > noise) & ~(rim & (change < ndimage.maximum_filter(change, 3) / 3))
+
+
+def mask_of_colour(colour: np.ndarray, nearness: np.ndarray, normals: np.ndarray | None = None) -> np.ndarray:
+    """The object in a colour view [S, S, 3], given its inverse depth and any normal map.
+
+    An enclosed patch of the background's colour is a highlight if it is as near as its edge, or else a hole.
+    """
+    mask = _without_specks(_painted(colour) if normals is None else _painted(colour) | _painted(normals))
+    patches = ndimage.label(~mask)[0]
+    open_patches = np.unique(_border(patches))
+    if not mask.any() or not open_patches.any():
+        return mask
+    background = np.median(nearness[np.isin(patches, open_patches) & ~mask])
+    for label, box in enumerate(ndimage.find_objects(patches), 1):
+        if label not in open_patches:
+            window = tuple(slice(span.start - 1, span.stop + 1) for span in box)
+            patch, values = patches[window] == label, nearness[window]
+            edge = np.median(values[ndimage.binary_dilation(patch) & ~patch])
+            if edge - np.median(values[patch]) < 0.15 * (edge - background):
+                mask[window] |= patch
+    return mask
+
+
+def nearness_of_depth(image: np.ndarray) -> np.ndarray:
+    """A depth map [S, S] of either polarity with larger made nearer, and NaN on its background.
+
+    The background is the far end, and holds the border. If it is not one value, Otsu's threshold parts it.
+    """
+    image = image.astype(np.float32)
+    finite = np.isfinite(image)
+    if not finite.any():
+        return np.full_like(image, np.nan)
+    image = np.where(
+        finite, image, image[finite].max() + np.ptp(image[finite]) + 1 if (image > 1e30).any() else 0
+    )
+    image = image - np.median(_border(image))
+    image = image if image.max() >= -image.min() else -image
+    least = 1e-4 * image.max()
+    if np.quantile(np.abs(_border(image)), 0.6) > least:
+        values = np.sort(image, axis=None).astype(np.float64)
+        below = np.arange(1, len(values))
+        spread = np.cumsum(values - values.mean())[:-1] ** 2 / (below * below[::-1])
+        least = values[spread.argmax()]
+    return np.where(_without_specks(image > least), image, np.nan)

@@ -1,0 +1,59 @@
+"""One view whose depth is known only up to a scale and a shift."""
+
+import numpy as np
+from scipy import ndimage
+
+from pcdreamer.views import Camera
+
+SIDE = 112  # the most pixels across the object that are used
+ORTHOGRAPHIC_BEND = 0.4  # An orthographic image's inverse depth is taken as if from 2.5 diagonals away.
+
+
+class Relative:
+    """A camera, its silhouette, and the law from its values to depth.
+
+    The law has three numbers: depth = middle + w / (1 - bend * w), where w = scale * value. With no bend it is
+    affine in depth, and with a bend of 1 / middle, affine in inverse depth.
+    """
+
+    def __init__(self, camera: Camera, nearness: np.ndarray, trust: np.ndarray | None, inverse: bool) -> None:
+        """`nearness` [H, W] is larger where nearer, and not finite beside the object."""
+        self.camera, window = camera.around(np.isfinite(nearness), SIDE)
+        self.mask = np.isfinite(nearness[window])
+        self.trust = np.ones(self.mask.shape) if trust is None else trust[window]
+        self.starts, self.steps = self.camera.rays(*np.nonzero(self.mask))
+        self.index = np.where(self.mask, self.mask.cumsum().reshape(self.mask.shape) - 1, -1)
+
+        values = -nearness[window][self.mask].astype(np.float64)
+        low, middle, high = np.quantile(values, [0.02, 0.5, 0.98]) if len(values) else np.zeros(3)
+        self.values = ((values - middle) / (high - low or 1)).clip(-3, 3)
+        self.distance = float(-camera.position @ camera.axes[2])  # to the origin's plane
+        self.likely_bend = inverse * (1 / max(self.distance, 0.5) if camera.pinhole else ORTHOGRAPHIC_BEND)
+        self.law = np.array([self.distance, 0, self.likely_bend])
+
+        beyond, within = (ndimage.distance_transform_edt(part) for part in (~self.mask, self.mask))
+        self.outline = np.where(self.mask, 0.5 - within, beyond - 0.5)  # in pixels, positive outside
+        slopes = np.stack([ndimage.gaussian_filter(self.outline, 1, order) for order in ((1, 0), (0, 1))])
+        self.outward = slopes / (np.hypot(*slopes) + 1e-9)  # [2, H, W], down and right
+
+    def depths(self, law: np.ndarray | None = None) -> np.ndarray:
+        middle, scale, bend = self.law if law is None else law
+        return middle + scale * self.values / np.maximum(1 - bend * scale * self.values, 0.3)
+
+    def rates(self) -> np.ndarray:
+        """How [N, 3] each pixel's depth changes with the three numbers of the law."""
+        _, scale, bend = self.law
+        stretch = np.maximum(1 - bend * scale * self.values, 0.3) ** -2
+        return np.stack(
+            [np.ones_like(stretch), self.values * stretch, (scale * self.values) ** 2 * stretch], 1
+        )
+
+    def image(self) -> np.ndarray:
+        depth = np.full(self.mask.shape, np.inf, np.float32)
+        depth[self.mask] = self.depths()
+        return depth
+
+
+def pixel_of(row: np.ndarray, column: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest pixel. What the image's edge cuts off is thus taken to go on beyond it."""
+    return (row + 0.5).clip(0, shape[0] - 1).astype(int), (column + 0.5).clip(0, shape[1] - 1).astype(int)
