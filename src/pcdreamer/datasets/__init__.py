@@ -3,9 +3,9 @@
 from os import PathLike
 from pathlib import Path
 
-from pcdreamer.datasets.folder import MeshFolder
+from pcdreamer.datasets.folder import MeshFolder, is_made
 from pcdreamer.datasets.items import SPLITS, Dataset, Item, Pair
-from pcdreamer.datasets.made import Made, Manifest, is_made, open_benchmark
+from pcdreamer.datasets.made import Made, Manifest, open_benchmark
 from pcdreamer.errors import InputError
 from pcdreamer.io.files import naming
 

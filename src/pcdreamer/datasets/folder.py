@@ -16,6 +16,7 @@ from pcdreamer.errors import InputError
 from pcdreamer.io import MESH_SUFFIXES, read_mesh
 from pcdreamer.io.files import naming
 
+MANIFEST = "dataset.json"
 NO_CATEGORY = "uncategorised"
 _SHAPENET_ENDINGS = (("models", "model_normalized"), ("model",))
 
@@ -26,26 +27,37 @@ class MeshFile(NamedTuple):
     name: str
 
 
-def files_under(root: Path, suffixes: Collection[str], ignored: Path | None = None) -> Iterator[Path]:
-    """Files in a fixed order, through linked folders but each folder once, and without hidden ones."""
+def is_made(path: Path) -> bool:
+    """Other tools have files of the manifest's name too."""
+    with naming(path / MANIFEST):
+        if not (path / MANIFEST).is_file():
+            return False
+        with (path / MANIFEST).open("rb") as file:
+            return b'"format_version"' in file.read(100)
+
+
+def files_under(root: Path, suffixes: Collection[str]) -> Iterator[Path]:
+    """Files in a fixed order, also through links. Hidden files and datasets made within are left out."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}") from error
 
-    seen = {root.resolve(), ignored and ignored.resolve()}
+    seen = {root.resolve()}
     for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
         places = {Path(parent, f).resolve(): f for f in sorted(folders, reverse=True) if f[0] != "."}
-        folders[:] = sorted(folder for place, folder in places.items() if place not in seen)
+        folders[:] = sorted(
+            folder for place, folder in places.items() if not (place in seen or is_made(place))
+        )
         seen.update(places)
         for file in sorted(files):
             if file[0] != "." and Path(file).suffix.lower() in suffixes:
                 yield Path(parent, file)
 
 
-def find_meshes(root: Path, ignored: Path | None = None) -> list[MeshFile]:
+def find_meshes(root: Path) -> list[MeshFile]:
     """One file for each object. Files that differ only in their suffix are exports of one object."""
     objects: dict[Path, Path] = {}
-    for path in files_under(root, MESH_SUFFIXES, ignored):
+    for path in files_under(root, MESH_SUFFIXES):
         objects.setdefault(path.relative_to(root).with_suffix(""), path)
     if not objects:
         raise InputError(f"{root}: holds no mesh ({', '.join(MESH_SUFFIXES)}), and is no dataset")

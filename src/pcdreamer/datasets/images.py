@@ -1,39 +1,32 @@
 """The views that the paper's network reads: our cache's files, and the authors' folders of PFM images."""
 
 import io
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from pcdreamer.datasets.items import Images
 from pcdreamer.errors import InputError
 from pcdreamer.io import write_atomically
+from pcdreamer.io.depth import read_values
 from pcdreamer.io.files import parsing, reading
+from pcdreamer.io.views import authors_layout
 
 SIDE = 224
-_WONDER3D = {"front": 0, "front_right": 45, "right": 90, "back": 180, "left": 270, "front_left": 315}
-# Each layout's files with their azimuths, and its elevation.
-_LAYOUTS: tuple[tuple[dict[str, float], float], ...] = (
-    ({f"depth_000_{name}.pfm": azimuth for name, azimuth in _WONDER3D.items()}, 0),
-    ({f"{frame:02d}.pfm": (frame + 1) * 360 / 21 for frame in (0, 2, 5, 11, 16, 19)}, 5),
-    ({f"{number:02d}.pfm": azimuth for number, azimuth in enumerate(_WONDER3D.values())}, 0),
-)
+# The azimuths of each model's six files, and their elevation.
+_POSES = {
+    "wonder3d": ([0, 45, 90, 180, 270, 315], 0),
+    "sv3d": ([(frame + 1) * 360 / 21 for frame in (0, 2, 5, 11, 16, 19)], 5),
+}
 
 
-def directions(azimuths: list[float], elevation: float = 0) -> np.ndarray:
+def directions(azimuths: ArrayLike, elevation: float = 0) -> np.ndarray:
     """Unit vectors [V, 3] at these degrees from +z towards +x, and up towards +y."""
-    turn, rise = np.radians(azimuths), np.radians(np.full(len(azimuths), elevation))
+    turn, rise = np.radians(azimuths), np.radians(np.full(np.shape(azimuths), elevation))
     return np.stack([np.sin(turn) * np.cos(rise), np.sin(rise), np.cos(turn) * np.cos(rise)], 1, dtype="f4")
-
-
-def resized(image: np.ndarray, side: int) -> np.ndarray:
-    """An image [H, W] as float32 [side, side]."""
-    return np.asarray(
-        Image.fromarray(image.astype(np.float32)).resize((side, side), Image.Resampling.BILINEAR)
-    )
 
 
 def write_cached(path: Path, depth: np.ndarray, colour: np.ndarray, poses: np.ndarray) -> None:
@@ -56,17 +49,10 @@ def read_cached(path: Path, colour: bool) -> Images:
 
 def _read_pfm(path: Path) -> np.ndarray:
     """A depth image [SIDE, SIDE] in [0, 1]. One that is outside that range is stretched to it."""
-    with reading(path, [".pfm"]) as (file, suffix), parsing(suffix):
-        data = file.read()
-        if not (header := re.match(rb"P([fF])\s+(\d+)\s+(\d+)\s+(\S+)\r?\s", data)):
-            raise ValueError("it has no header")
-        kind, width, height, scale = header.groups()
-        values = np.frombuffer(data, "<f4" if float(scale) < 0 else ">f4", offset=header.end())
-        image = values.reshape(int(height), int(width), 3 if kind == b"F" else 1)[::-1, :, 0]
-        image = np.nan_to_num(image, posinf=0, neginf=0)
-        if image.min() < -0.01 or image.max() > 1.01:
-            image = (image - image.min()) / max(np.ptp(image), 1e-30)
-        return resized(image, SIDE).clip(0, 1)
+    image = np.nan_to_num(read_values(path).astype(np.float32), posinf=0, neginf=0)
+    if image.min() < -0.01 or image.max() > 1.01:
+        image = (image - image.min()) / max(np.ptp(image), 1e-30)
+    return np.clip(Image.fromarray(image).resize((SIDE, SIDE), Image.Resampling.BILINEAR), 0, 1)
 
 
 @dataclass(frozen=True)
@@ -76,10 +62,9 @@ class AuthorsViews:
     roots: tuple[Path, ...]  # Having several is an error only once views are needed.
 
     @classmethod
-    def find(cls, data: Path, given: Path | None) -> "AuthorsViews | None":
-        """The given folder, or else what a dataset's folder holds under `views` or a name with `imgs`."""
-        found = [given] if given else [*data.glob("views"), *sorted(data.glob("*imgs*"))]
-        roots = tuple(path for path in found if given or path.is_dir())
+    def find(cls, data: Path) -> "AuthorsViews | None":
+        """What a dataset's folder holds under `views`, or a name with `imgs` as in the authors' code."""
+        roots = tuple(path for path in (data / "views", *sorted(data.glob("*imgs*"))) if path.is_dir())
         return cls(roots) if roots else None
 
     def read(self, folder: str, name: str, colour: bool) -> Images:
@@ -91,8 +76,6 @@ class AuthorsViews:
         place = self.roots[0] / folder / name
         if colour:
             raise InputError(f"{place}: PFM views hold depth, and no colour")
-        for files, elevation in _LAYOUTS:
-            if all((place / file).exists() for file in files):
-                images = np.stack([_read_pfm(place / file) for file in files])
-                return images, directions(list(files.values()), elevation)
-        raise InputError(f"{place}: has no full set of six PFM views, such as depth_000_front.pfm or 00.pfm")
+        if (layout := authors_layout(place)) is None:
+            raise InputError(f"{place}: has not the six .pfm files of Wonder3D or SV3D")
+        return np.stack([_read_pfm(path) for path in layout[1]]), directions(*_POSES[layout[0]])

@@ -38,6 +38,11 @@ class Item:
     varies: bool = False  # whether `load` draws from its rng
     level: str = ""  # ShapeNet-55's easy, median or hard
 
+    @property
+    def model(self) -> str:
+        """The object's name, which its crops share."""
+        return self.name.rpartition(f"-{self.level}-")[0] or self.name if self.level else self.name
+
     def load(self, rng: Generator | None = None) -> Pair:
         """With an rng, a training item draws one of its scans. Otherwise the scan is always the same."""
         return self.pairs(rng if self.varies else None)

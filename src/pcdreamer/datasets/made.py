@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from pcdreamer.datasets.folder import MeshFile, simulated
-from pcdreamer.datasets.images import read_cached
+from pcdreamer.datasets.folder import MANIFEST, MeshFile, simulated
+from pcdreamer.datasets.images import AuthorsViews, read_cached
 from pcdreamer.datasets.items import Dataset, Item
 from pcdreamer.datasets.pcn import Pcn, read_pair
 from pcdreamer.datasets.shapenet55 import ShapeNet55
@@ -16,7 +16,6 @@ from pcdreamer.io import write_atomically
 from pcdreamer.io.files import naming, parsing
 
 FORMAT_VERSION = 1
-MANIFEST = "dataset.json"
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class ViewSettings:
     count: int = 6
     size: int = 224
     seed: int = 0
+    model: str | None = None
     prompt: str | None = None
     steps: int | None = None
     sources: dict[str, str] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Record:
     split: str
     camera: list[float] | None  # None where only the mesh is kept
     source: str  # the mesh's path within its folder
-    stamp: list[int]  # that file's size and time of change
+    digest: str  # of that file's bytes
 
 
 @dataclass
@@ -60,6 +60,7 @@ class Manifest:
     authors_views: str | None = None
     finished: bool = False
     objects: list[Record] = field(default_factory=list)
+    absent: list[Record] = field(default_factory=list)  # Their meshes are gone; their files are kept.
     skipped: list[str] = field(default_factory=list)  # the causes
 
     def save(self, root: Path) -> None:
@@ -78,24 +79,16 @@ class Manifest:
                     )
                 described["settings"] = Settings(**described["settings"])
                 described["views"] = described["views"] and ViewSettings(**described["views"])
-                described["objects"] = [Record(**record) for record in described["objects"]]
+                for key in ("objects", "absent"):
+                    described[key] = [Record(**record) for record in described[key]]
                 return cls(**described)
 
 
-def is_made(path: Path) -> bool:
-    """Other tools have files of the manifest's name too."""
-    with naming(path / MANIFEST):
-        if not (path / MANIFEST).is_file():
-            return False
-        with (path / MANIFEST).open("rb") as file:
-            return b'"format_version"' in file.read(100)
-
-
-def open_benchmark(path: Path, views: Path | None = None) -> Dataset | None:
+def open_benchmark(path: Path) -> Dataset | None:
     """PCN or ShapeNet-55, if the folder is laid out as one of them."""
     if Pcn.recognises(path):
-        return Pcn(path, views)
-    return ShapeNet55(path, views) if ShapeNet55.recognises(path) else None
+        return Pcn(path)
+    return ShapeNet55(path) if ShapeNet55.recognises(path) else None
 
 
 def mesh_path(root: Path, record: Record) -> Path:
@@ -110,8 +103,7 @@ class Made(Dataset):
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path, self.manifest, self.benchmark = path, manifest, None
         if manifest.benchmark is not None:
-            views = None if manifest.authors_views is None else Path(manifest.authors_views)
-            self.benchmark = open_benchmark(Path(manifest.benchmark), views)
+            self.benchmark = open_benchmark(Path(manifest.benchmark))
             if self.benchmark is None:
                 raise InputError(f"{path}: its clouds are no longer in {manifest.benchmark}")
             self.radius = self.benchmark.radius
@@ -122,21 +114,28 @@ class Made(Dataset):
         pairs = partial(read_pair, self.path, record.split, record.folder, record.name, record.camera)
         return Item(record.name, category_of(record.folder), record.folder, pairs)
 
+    def scans(self, split: str) -> list[Item]:
+        """The items without cached views."""
+        if self.benchmark is not None:
+            return list(self.benchmark.items(split))
+        return [self._item(record) for record in self.manifest.objects if record.split == split]
+
     def _items(self, split: str) -> list[Item]:
-        if self.benchmark is None:
-            items = [self._item(record) for record in self.manifest.objects if record.split == split]
-        else:
-            items = list(self.benchmark.items(split))
+        if self.manifest.authors_views is not None:
+            read = AuthorsViews((Path(self.manifest.authors_views),)).read
+            return [
+                replace(item, images=partial(read, item.folder, item.model)) for item in self.scans(split)
+            ]
         if self.manifest.views is None:
-            return items
+            return self.scans(split)
         # Views were dreamed from one scan. Beside any other, they would show what that scan could not.
         return [
             replace(
                 item,
                 images=partial(read_cached, views_path(self.path, split, item.folder, item.name)),
-                varies=item.varies and self.manifest.views.prior == "true",
+                varies=False,
             )
-            for item in items
+            for item in self.scans(split)
         ]
 
     def _meshes(self, split: str) -> list[tuple[Path, str]]:

@@ -40,8 +40,8 @@ def read_pair(
 class Pcn(Dataset):
     """The objects that its JSON index lists. The download has no index; then it is all that are on disk."""
 
-    def __init__(self, path: Path, views: Path | None = None) -> None:
-        self.path, self.views = path, AuthorsViews.find(path, views)
+    def __init__(self, path: Path) -> None:
+        self.path, self.views = path, AuthorsViews.find(path)
         self.index = next((path / name for name in INDEX_NAMES if (path / name).exists()), None)
 
     @staticmethod

@@ -59,10 +59,10 @@ class ShapeNet55(Dataset):
 
     radius = 1.0
 
-    def __init__(self, path: Path, views: Path | None = None) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
         self.clouds = (path if (path / CLOUDS).is_dir() else path.absolute().parent) / CLOUDS
-        self.views = AuthorsViews.find(self.clouds.parent, views)
+        self.views = AuthorsViews.find(self.clouds.parent)
         self.lists = next((f for f in (path, path / "ShapeNet-55") if _has_lists(f)), path)
         if not _has_lists(self.lists):
             raise InputError(f"{path}: has {CLOUDS}, but no train.txt or test.txt, here or in ShapeNet-55")
@@ -71,17 +71,17 @@ class ShapeNet55(Dataset):
     def recognises(path: Path) -> bool:
         return (path / CLOUDS).is_dir() or (_has_lists(path) and (path.absolute().parent / CLOUDS).is_dir())
 
-    def _listed(self, split: str) -> list[str]:
+    def _listed(self, split: str) -> list[tuple[str, str]]:
         path = self.lists / f"{split}.txt"
         if not path.exists():
             return self._listed("test") if split == "val" else []  # The benchmark validates on its test set.
         with naming(path):
-            return path.read_text("utf-8-sig", errors="replace").split()
+            files = path.read_text("utf-8-sig", errors="replace").split()
+        return [file.removesuffix(".npy").partition("-")[::2] for file in files]
 
     def _items(self, split: str) -> list[Item]:
         items = []
-        for number, file in enumerate(self._listed(split)):
-            folder, _, model = file.removesuffix(".npy").partition("-")
+        for number, (folder, model) in enumerate(self._listed(split)):
             file = f"{folder}-{model}.npy"
             images = self.views and partial(self.views.read, folder, model)
             # Stepping by 7 goes through all 24 crops, and mixes the levels from the start.

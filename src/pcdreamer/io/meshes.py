@@ -1,7 +1,9 @@
 """Mesh files, read with trimesh."""
 
 import io
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -16,19 +18,35 @@ _TEXT_SUFFIXES = (".obj", ".off")
 
 def read_mesh(path: AnyPath) -> Mesh:
     """The file's triangles that have area, as one mesh whose box is centred and has diagonal 1."""
-    with reading(path, MESH_SUFFIXES) as (file, suffix), parsing(suffix), np.errstate(all="ignore"):
-        vertices, faces = _load(file.read(), suffix)
+    with reading(path, MESH_SUFFIXES) as (file, suffix):
+        if (mesh := _triangles(file.read(), suffix)) is None:
+            raise InputError("the file has no triangle with area")
+    low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
+    vertices = (mesh.vertices - (low + high) / 2) / np.linalg.norm(high - low)
+    return Mesh(vertices.astype(np.float32), mesh.faces)
+
+
+def read_surface(path: AnyPath) -> Mesh | None:
+    """A file's triangles where they lie, in float64. None if it has only points."""
+    if Path(path).suffix.lower() not in MESH_SUFFIXES:
+        return None
+    with reading(path, MESH_SUFFIXES) as (file, suffix):
+        header = file.read(1 << 16).partition(b"end_header")[0]
+        if suffix == ".ply" and not re.search(rb"element\s+face\s+0*[1-9]", header):
+            return None
+        file.seek(0)
+        return _triangles(file.read(), suffix)
+
+
+def _triangles(data: bytes, suffix: str) -> Mesh | None:
+    with parsing(suffix), np.errstate(all="ignore"):
+        vertices, faces = _load(data, suffix)
         if not np.isfinite(vertices).all():
             raise InputError("some vertices are not finite")
         a, b, c = vertices[faces.T]
         faces = faces[np.cross(b - a, c - a).any(axis=1)]
-        if not len(faces):
-            raise InputError("the file has no triangle with area")
     used, faces = np.unique(faces, return_inverse=True)
-    vertices = vertices[used]
-    low, high = vertices.min(axis=0), vertices.max(axis=0)
-    vertices = (vertices - (low + high) / 2) / np.linalg.norm(high - low)
-    return Mesh(vertices.astype(np.float32), faces.reshape(-1, 3).astype(np.int32))
+    return Mesh(vertices[used], faces.reshape(-1, 3).astype(np.int32)) if len(used) else None
 
 
 def placed_parts(data: bytes, suffix: str) -> Iterator[tuple[Any, np.ndarray]]:
