@@ -16,11 +16,11 @@ from pcdreamer.errors import InputError
 from pcdreamer.io.scans import NORMAL_SUFFIXES
 from pcdreamer.surface.box import Box, upright_box
 from pcdreamer.surface.cells import unit
-from pcdreamer.surface.cloud import Cloud, spacing
-from pcdreamer.surface.normals import fit_normals
+from pcdreamer.surface.cloud import Cloud
+from pcdreamer.surface.normals import fit_planes, hints_for
 from pcdreamer.surface.skin import wrap
 from pcdreamer.surface.solid import Solid
-from pcdreamer.surface.voxels import Grid, winding
+from pcdreamer.surface.voxels import rough_volume
 
 if TYPE_CHECKING:
     import trimesh
@@ -59,14 +59,12 @@ class Completion:
     @cached_property
     def normals(self) -> np.ndarray:
         """[M, 3] float32, of unit length and outward."""
-        box = self.box()
-        if self._origin is None:
-            return (self._cloud.normals @ box.axes).astype(np.float32)
-        origin, rows = self._origin
-        added = slice(len(self.points) - len(rows))
-        facing = (self.facing[added] @ box.axes.T).astype(np.float32)
-        fitted = fit_normals(box.enter(self.points[added]), facing, self._whole._cloud.spacing, even=False)
-        return np.concatenate([fitted @ box.axes, origin.normals[rows]], dtype=np.float32)
+        if self._origin is not None:
+            origin, rows = self._origin
+            return np.concatenate([self._fitted(len(self.points) - len(rows)), origin.normals[rows]])
+        if len(self._cloud.points) < len(self.points):
+            return self._fitted(len(self.points))
+        return (self._cloud.normals @ self._box.axes).astype(np.float32)
 
     def missing(self) -> Completion:
         """Only the new points."""
@@ -102,9 +100,7 @@ class Completion:
 
     def volume(self) -> float:
         """A quick estimate of `mesh().volume`."""
-        cloud = self._whole._cloud
-        grid = Grid.around(cloud.points, 0.02)
-        return float((winding(cloud, grid) > 0.5).sum() * (grid.step * self.box().diagonal) ** 3)
+        return rough_volume(self._whole._cloud) * self.box().diagonal ** 3
 
     def write(self, path: str | PathLike[str]) -> None:
         """Save in the format that the suffix names."""
@@ -148,15 +144,19 @@ class Completion:
 
     @cached_property
     def _cloud(self) -> Cloud:
-        points, facing = self._box.enter(self.points), (self.facing @ self._box.axes.T).astype(np.float32)
-        apart = spacing(points)
-        return Cloud(points, fit_normals(points, facing, apart), facing, self.observed, apart)
+        return Cloud.of(self._box.enter(self.points), self._box.turn(self.facing), self.observed)
+
+    def _fitted(self, count: int) -> np.ndarray:
+        """The normals of the first rows, which may be many, and lie anywhere."""
+        box, spacing = self.box(), self._whole._cloud.spacing
+        points = box.enter(self.points[:count])
+        hints = hints_for(points, box.turn(self.facing[:count]), spacing)
+        return fit_planes(points, hints, spacing, thin=True)[0] @ box.axes.astype(np.float32)
 
     @cached_property
     def _mesh(self) -> Solid:
-        cloud = self._cloud
-        vertices, faces = wrap(cloud.thinned(0.003) if len(cloud.points) > 60_000 else cloud)
+        vertices, faces = wrap(self._cloud)
         colours = self.colours
         if colours is not None:
-            colours = colours[cKDTree(cloud.points, balanced_tree=False).query(vertices)[1]]
+            colours = colours[cKDTree(self._box.enter(self.points), balanced_tree=False).query(vertices)[1]]
         return Solid(self._box.leave(vertices), faces, colours)

@@ -23,6 +23,9 @@ class Box(NamedTuple):
         """Points [N, 3] as float32 along the box's axes, from its centre, in diagonals."""
         return ((points - self.centre) @ (self.axes.T / self.diagonal)).astype(np.float32)
 
+    def turn(self, directions: np.ndarray) -> np.ndarray:
+        return directions @ self.axes.T.astype(np.float32)
+
     def leave(self, points: np.ndarray) -> np.ndarray:
         return points @ (self.axes * self.diagonal) + self.centre
 

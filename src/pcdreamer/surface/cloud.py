@@ -1,34 +1,33 @@
 """An object's points in the frame of its box, where normals and meshes are worked out."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pcdreamer.sampling import keep_apart
 from pcdreamer.surface.cells import spacing_of
+from pcdreamer.surface.normals import fit_planes, hints_for
 
-FINEST = 0.003  # Detail below this share of the diagonal is taken for noise.
+DENSE = 30_000  # Larger clouds are thinned,
+APART = 0.004  # until their points lie this far apart.
+FINEST = 0.003  # the least spacing: finer detail is taken for noise
 
 
-@dataclass(frozen=True)
-class Cloud:
-    """Evenly spread points, centred, with a diagonal of 1. The observed rows come first."""
+class Cloud(NamedTuple):
+    """Points that are centred and have a diagonal of 1."""
 
     points: np.ndarray  # [N, 3] float32
     normals: np.ndarray  # [N, 3] float32, outward, though some are wrong
-    facing: np.ndarray  # [N, 3] float32, towards the camera where observed
+    areas: np.ndarray  # [N] float32, the surface that each stands for
+    facing: np.ndarray  # [N, 3] float32, of unit length; towards the camera where observed
     observed: np.ndarray  # [N] bool
-    spacing: float
+    spacing: float  # where most of the points are
 
-    def thinned(self, radius: float) -> "Cloud":
-        """With no two points nearer than `radius`."""
-        rows = keep_apart(self.points, radius)
-        points = self.points[rows]
-        return Cloud(points, self.normals[rows], self.facing[rows], self.observed[rows], spacing(points))
-
-
-def spacing(points: np.ndarray) -> float:
-    """How far apart points [N, 3] lie, or FINEST if they lie closer."""
-    return max(
-        spacing_of(points[keep_apart(points, 0.7 * FINEST)] if len(points) > 60_000 else points), FINEST
-    )
+    @classmethod
+    def of(cls, points: np.ndarray, facing: np.ndarray, observed: np.ndarray) -> "Cloud":
+        if len(points) > DENSE:
+            rows = keep_apart(points, APART)
+            points, facing, observed = points[rows], facing[rows], observed[rows]
+        spacing = max(spacing_of(points), FINEST)
+        facing = hints_for(points, facing, spacing)
+        return cls(points, *fit_planes(points, facing, spacing, thin=False), facing, observed, spacing)

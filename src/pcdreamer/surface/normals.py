@@ -10,30 +10,38 @@ from pcdreamer.surface.cells import MOST, Cells, dot, gather, sort_into_cells, u
 
 REACH = 2.4  # of a plane's neighbourhood, in spacings
 FEWEST = 5  # neighbours that make a plane
-DENSE = 60_000  # Larger clouds are thinned before they serve as neighbours.
+LEVELS = 4  # of reach, each twice the last
 _LINES = unit(np.array([line for line in product((-1, 0, 1), repeat=3) if line > (0, 0, 0)], np.float32))
 
 
-def fit_normals(points: np.ndarray, facing: np.ndarray, spacing: float, even: bool = True) -> np.ndarray:
-    """Unit normals [N, 3] of float32 points [N, 3] that lie about `spacing` apart, or anyhow if not `even`.
-
-    `facing` [N, 3] is roughly outward, or zero. Points whose neighbours are too few look further, and in the
-    end keep their hint.
-    """
+def hints_for(points: np.ndarray, facing: np.ndarray, spacing: float) -> np.ndarray:
+    """`facing` [N, 3] at unit length, with the most open side in place of zeros."""
     facing = unit(facing)
     unknown = np.einsum("ij,ij->i", facing, facing) < 0.5
     if unknown.any():
         facing[unknown] = open_sides(points, spacing)[unknown]
-    normals, rows = facing.copy(), np.arange(len(points))
-    support = rows if even and len(points) <= DENSE else keep_apart(points, 0.7 * spacing)
-    for _ in range(3):
+    return facing
+
+
+def fit_planes(
+    points: np.ndarray, facing: np.ndarray, spacing: float, thin: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Unit normals [N, 3] of float32 points [N, 3] that lie `spacing` apart, and the area [N] around each.
+
+    With `thin` they may lie closer. Points with too few neighbours look further, and in the end keep their
+    unit hint `facing` [N, 3].
+    """
+    normals, areas = facing.copy(), np.full(len(points), spacing**2, np.float32)
+    rows = support = np.arange(len(points))
+    for _ in range(LEVELS):
+        if thin:
+            support = support[keep_apart(points[support], 0.75 * spacing)]
         cells = sort_into_cells(points[support], REACH * spacing)
-        rows = _fit(cells, facing[support[cells.rows]], points, facing, rows, normals)
+        rows = _fit(cells, facing[support[cells.rows]], points, facing, rows, normals, areas)
         if not len(rows):
             break
         spacing *= 2
-        support = support if even else support[keep_apart(points[support], 0.7 * spacing)]
-    return normals
+    return normals, areas
 
 
 def open_sides(points: np.ndarray, spacing: float) -> np.ndarray:
@@ -53,15 +61,21 @@ def open_sides(points: np.ndarray, spacing: float) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _fit(
-    cells: Cells, hints: np.ndarray, points: np.ndarray, facing: np.ndarray, rows: np.ndarray, out: np.ndarray
+    cells: Cells,
+    hints: np.ndarray,
+    points: np.ndarray,
+    facing: np.ndarray,
+    rows: np.ndarray,
+    out: np.ndarray,
+    areas: np.ndarray,
 ) -> np.ndarray:
-    """Write the normals of `rows` into `out`, and return the rows that have too few neighbours."""
+    """Write the normals of `rows` into `out` and their `areas`, and return the rows that have too few neighbours."""
     near, closeness = np.empty(MOST, np.int32), np.empty(MOST, np.float32)
     lonely, left = np.empty(len(rows), np.int64), 0
     support, scale = cells.points, 1 / cells.radius
     for row in rows:
         count, total = 0, 1e-30
-        x = y = z = xx = xy = xz = yy = yz = zz = hx = hy = hz = 0.0
+        x = y = z = xx = xy = xz = yy = yz = zz = 0.0
         for k in range(gather(cells, points[row], near, closeness)):
             other, weight = near[k], closeness[k]
             if dot(hints, other, facing, row) < -0.3:  # the far side of a board
@@ -77,6 +91,7 @@ def _fit(
             lonely[left] = row
             left += 1
             continue
+        areas[row] = np.pi / 2 * cells.radius**2 / total
         xx, yy, zz = xx - x * x / total, yy - y * y / total, zz - z * z / total
         xy, xz, yz = xy - x * y / total, xz - x * z / total, yz - y * z / total
 

@@ -6,29 +6,35 @@ from numba import njit
 from pcdreamer.mesh import Mesh
 from pcdreamer.surface.cells import MOST, Cells, dot, gather, sort_into_cells, unit
 from pcdreamer.surface.cloud import Cloud
+from pcdreamer.surface.crossings import advance
 from pcdreamer.surface.voxels import Grid, enclosed
 
 THICKNESS = 0.35  # of a sheet that has points on one side only, in voxels
-ROUNDS = 6
+ROUNDS = [(3, 3), (2.4, 3), (2, 2), (1.8, 1), (1.6, 1)]
+STEP, TRUST = 0.8, 10
 
 
 def wrap(cloud: Cloud) -> Mesh:
     """A closed, manifold mesh that faces outward."""
-    step = float(np.clip(0.9 * cloud.spacing, 0.004, 0.02))
-    reach = max(step, cloud.spacing)
+    spacing = max(cloud.spacing, float(cloud.areas.mean()) ** 0.5)
+    step = float(np.clip(STEP * spacing, 0.003, 0.02))
+    reach = max(step, spacing)
     grid = Grid.around(cloud.points, step, reach)
-    corners, quads = _boundary(enclosed(cloud, grid))
-    vertices = (corners * step + grid.corner).astype(np.float32)
-    cells = sort_into_cells(cloud.points, 2.2 * reach)
-    normals, weights = (
-        cloud.normals[cells.rows],
-        np.where(cloud.observed, 4, 1).astype(np.float32)[cells.rows],
+    corners, quads = _boundary(enclosed(cloud, grid, reach))
+    vertices, faces = (
+        (corners * step + grid.corner).astype(np.float32),
+        quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3),
     )
-    for _ in range(ROUNDS):
-        vertices = _relaxed(_relaxed(vertices, quads), quads)
-        outward = unit(_relaxed(_vertex_normals(vertices, quads), quads))
-        vertices += outward * _pull(cells, normals, weights, vertices, outward, THICKNESS * step)[:, None]
-    return Mesh(vertices, quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
+    weights = cloud.areas / spacing**2 * np.where(cloud.observed, np.float32(TRUST), np.float32(1))
+    for width, relax in ROUNDS:
+        cells = sort_into_cells(cloud.points, width * reach)
+        goal = vertices
+        for _ in range(relax):
+            goal = _relaxed(goal, quads)
+        outward = unit(_relaxed(_vertex_normals(goal, quads), quads))
+        moves = _pull(cells, cloud.normals[cells.rows], weights[cells.rows], goal, outward, THICKNESS * step)
+        vertices = advance(vertices, goal + outward * moves[:, None], faces, step)
+    return Mesh(vertices, faces)
 
 
 def _boundary(solid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,10 +98,12 @@ def _pull(
             agreement = dot(normals, other, outward, vertex)
             weight = weights[other] * closeness[k] ** 4 * (0.03 + max(agreement, 0) ** 2)
             total += weight
-            move += weight * (
-                dot(cells.points, other, outward, vertex)
-                - level
-                + thickness * min(max(0.7 - agreement, 0), 1)
-            )
+            height = dot(cells.points, other, outward, vertex) - level
+            if agreement > 0.3:  # An arc through the point, with its normal, keeps curves from shrinking.
+                height += dot(cells.points, other, normals, other) - dot(vertices, vertex, normals, other)
+                height /= 1 + agreement
+            else:
+                height += thickness * min(0.6 - agreement, 1)
+            move += weight * height
         moves[vertex] = move / total
     return moves

@@ -13,6 +13,7 @@ from pcdreamer.surface.cloud import Cloud
 
 INSIDE = 0.55  # Beside a lone sheet, the winding number comes up to 0.5.
 LAYER = 1.0  # The radius around each point that is solid in any case, in voxels or spacings.
+WIDE, CROWDED, GRAZING, START = 2.5, 0.55, 0.3, 2.5
 BORDER = 4  # empty voxels around the cloud
 SIGHT = 0.06  # This much of the way from an observed point to the camera is kept clear.
 
@@ -38,9 +39,7 @@ def winding(cloud: Cloud, grid: Grid) -> np.ndarray:
     It solves the Poisson equation whose source is the normals' divergence, along each axis's eigenvectors.
     """
     field = np.zeros(grid.shape, np.float32)
-    _add_divergence(
-        field, grid.enter(cloud.points), cloud.normals * np.float32(cloud.spacing / grid.step) ** 2
-    )
+    _add_divergence(field, grid.enter(cloud.points), cloud.normals * cloud.areas[:, None] / grid.step**2)
     values, vectors = [], []
     for side in grid.shape:
         second = 2 * np.eye(side) - np.eye(side, k=1) - np.eye(side, k=-1)
@@ -57,17 +56,30 @@ def winding(cloud: Cloud, grid: Grid) -> np.ndarray:
     return field
 
 
-def enclosed(cloud: Cloud, grid: Grid) -> np.ndarray:
+def rough_volume(cloud: Cloud) -> float:
+    """The volume inside the cloud, on a coarse grid and without the layer that keeps thin parts."""
+    extents = 2 * np.abs(cloud.points.T).max(1) + 0.05
+    grid = Grid.around(cloud.points, float(extents.prod() / 200_000) ** (1 / 3))
+    return float(((winding(cloud, grid) - 0.25) * 2).clip(0, 1).sum() * grid.step**3)
+
+
+def enclosed(cloud: Cloud, grid: Grid, reach: float) -> np.ndarray:
     """The solid voxels. They hold no cavity, and neither they nor the rest touch by an edge or corner alone."""
     from scipy import ndimage
 
-    places, radius = grid.enter(cloud.points), LAYER * max(1, cloud.spacing / grid.step)
+    places, radius = grid.enter(cloud.points), LAYER * reach / grid.step
     solid = winding(cloud, grid) > INSIDE
-    _paint(solid, places[~cloud.observed], radius, True)
-    seen, rays = places[cloud.observed], cloud.facing[cloud.observed]
-    for distance in np.arange(radius, SIGHT / grid.step, radius):
-        _paint(solid, seen + np.float32(distance) * rays, radius, False)
-    _paint(solid, seen, radius, True)
+    solid |= (
+        _spread(grid.shape, places, cloud.areas / grid.step**2, WIDE * radius)
+        > CROWDED * np.pi / 2 * (WIDE * radius) ** 2
+    )
+    solid |= _balls(grid, places, radius)
+    faced = cloud.observed & (np.einsum("ij,ij->i", cloud.normals, cloud.facing) > GRAZING)
+    ways = (
+        np.arange(START * radius, SIGHT / grid.step, radius, np.float32)[:, None, None] * cloud.facing[faced]
+    )
+    solid &= ~_balls(grid, (places[faced] + ways).reshape(-1, 3), radius)
+    solid |= _balls(grid, places[cloud.observed], radius)
     solid = np.pad(solid[2:-2, 2:-2, 2:-2], 2)
 
     parts, count = ndimage.label(solid, np.ones((3, 3, 3)))
@@ -129,12 +141,19 @@ def _add_divergence(field: np.ndarray, places: np.ndarray, normals: np.ndarray) 
                 field[i + di, j + dj, k + dk] -= flow
 
 
+def _balls(grid: Grid, places: np.ndarray, radius: float) -> np.ndarray:
+    return _spread(grid.shape, places, np.ones(len(places), np.float32), radius) > 0
+
+
 @njit(cache=True, nogil=True)
-def _paint(solid: np.ndarray, places: np.ndarray, radius: float, value: bool) -> None:
+def _spread(shape: tuple[int, ...], places: np.ndarray, weights: np.ndarray, radius: float) -> np.ndarray:
+    """At each voxel, the sum over places [N, 3] of weights [N] times 1 - (distance / radius)², if positive."""
+    sums = np.zeros(shape, np.float32)
     for row in range(len(places)):
         x, y, z = places[row, 0], places[row, 1], places[row, 2]
-        for i in range(max(int(x - radius) + 1, 0), min(int(x + radius) + 1, solid.shape[0])):
-            for j in range(max(int(y - radius) + 1, 0), min(int(y + radius) + 1, solid.shape[1])):
-                for k in range(max(int(z - radius) + 1, 0), min(int(z + radius) + 1, solid.shape[2])):
-                    if (i - x) ** 2 + (j - y) ** 2 + (k - z) ** 2 <= radius * radius:
-                        solid[i, j, k] = value
+        for i in range(max(int(x - radius) + 1, 0), min(int(x + radius) + 1, shape[0])):
+            for j in range(max(int(y - radius) + 1, 0), min(int(y + radius) + 1, shape[1])):
+                for k in range(max(int(z - radius) + 1, 0), min(int(z + radius) + 1, shape[2])):
+                    share = 1 - ((i - x) ** 2 + (j - y) ** 2 + (k - z) ** 2) / (radius * radius)
+                    sums[i, j, k] += weights[row] * max(share, 0)
+    return sums
