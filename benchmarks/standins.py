@@ -9,11 +9,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import gaussian_filter, zoom
 from scipy.spatial import cKDTree
 
 from pcdreamer import io
 from pcdreamer.dream import BuiltinPrior
-from pcdreamer.multiview.agree import filled
+from pcdreamer.multiview.agree import finished
 from pcdreamer.multiview.prior import MultiviewPrior
 from pcdreamer.pipeline import Completer
 from pcdreamer.render import rasterise
@@ -21,7 +22,7 @@ from pcdreamer.sensor import photograph
 from pcdreamer.training.targets import make_target
 from pcdreamer.views import Camera, Views
 
-FAULTS = ("wrong view", "mirrored", "flipped")
+FAULTS = ("blurred and warped", "wrong view", "mirrored", "flipped")
 TANGENT = np.tan(np.radians(33.8 / 2))
 KEPT = {"wonder3d": range(6), "sv3d": (0, 2, 5, 11, 16, 19)}
 
@@ -91,6 +92,9 @@ class StandIns:
             rows = np.linspace(1, 0, len(depth), dtype=np.float32)[:, None]
             backdrop = depth[shown].max(initial=1) + rng.uniform(0.1, 1) + rng.uniform(0, 2) * rows
             inverse = 1 / np.where(shown, depth, backdrop)
+            if self.fault == "blurred and warped":
+                warp = zoom(rng.normal(0, 0.02, (4, 4)), len(depth) / 4, order=1)
+                inverse = gaussian_filter(1 / (1 / inverse + warp), len(depth) / 400)
             inverse = 1 - inverse if self.fault == "flipped" else inverse
             maps.append(10 ** rng.uniform(-1, 2) * (inverse + rng.uniform(0, 2)))
         return np.array(maps, np.float32)
@@ -145,7 +149,7 @@ class StandIns:
 
 
 def variants(completer, points, mesh, placed, other, names=("wonder3d", "sv3d"), faults=FAULTS):
-    """Each variant's completion of a scan. `placed` is the turn, scale and shift that put the mesh under it."""
+    """Each variant's stages for a scan. `placed` is the turn, scale and shift that put the mesh under it."""
     framed, (turn, scale, shift) = completer.frame(points), placed
     spare = BuiltinPrior(completer.model.dreamer)
     size = np.linalg.norm(framed.axes[0])
@@ -164,7 +168,10 @@ def variants(completer, points, mesh, placed, other, names=("wonder3d", "sv3d"),
                 views = networks.true_views(
                     KEPT[name], *((256, 2) if name == "wonder3d" else (576, 4)), to_framed
                 )
-                yield f"{name}, metric depth", completer.finish(framed, filled(views, framed.points, builtin))
+                yield (
+                    f"{name}, metric depth",
+                    completer.finish(framed, finished(views, framed.points, builtin)),
+                )
 
 
 def scan_of(mesh, camera):

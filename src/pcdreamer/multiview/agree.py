@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 from pcdreamer.multiview.picture import nearest_depth
 from pcdreamer.multiview.relative import pixel_of
-from pcdreamer.views import Camera, Views
+from pcdreamer.views import STEEPEST, Camera, Views
 
 DOUBT = 0.02  # A residual of this size takes a pixel's trust down to 1 / e.
 REFUTED = 0.025  # A pixel that two views see through by more than this is dropped.
@@ -52,7 +52,19 @@ def odd_one_out(views: Views) -> int | None:
     return odd if own > 4 * rest + 0.002 else None
 
 
-def judged(views: Views, scan: np.ndarray) -> Views:
+def _flying(camera: Camera, depth: np.ndarray) -> np.ndarray:
+    """The pixels part way down a cliff: a depth network's blur between two surfaces, or one seen edge-on."""
+    flying, limit = np.zeros(depth.shape, bool), STEEPEST * camera.width(depth)
+    for image, steep, found in ((depth, limit, flying), (depth.T, limit.T, flying.T)):
+        with np.errstate(invalid="ignore"):
+            rise = np.diff(image, axis=0)
+            found[1:-1] |= (rise[1:] * rise[:-1] > 0) & (
+                np.minimum(abs(rise[1:]), abs(rise[:-1])) > steep[1:-1]
+            )
+    return flying
+
+
+def _judged(views: Views, scan: np.ndarray) -> Views:
     """The views with their residuals, each pixel's own and its whole view's, taken out of their trust."""
     depths, trusts = views.depth.copy(), views.trust.copy()
     tree = cKDTree(views.back_project()[::3, :3], balanced_tree=False)
@@ -63,16 +75,19 @@ def judged(views: Views, scan: np.ndarray) -> Views:
         trust[shown] *= np.exp(-(own + own.mean() + astray) / DOUBT)
         if len(gaps) > 1:
             depth[shown] = np.where(gaps[-2] > REFUTED, np.inf, depth[shown])
+    for camera, depth, whole in zip(views.cameras(), depths, views.depth, strict=True):
+        depth[_flying(camera, whole)] = np.inf
     return Views.of_cameras(views.cameras(), list(depths), list(trusts))
 
 
-def filled(views: Views, scan: np.ndarray, spare: Views) -> Views:
-    """The views, and those parts of the `spare` ones that show what neither they nor the scan have seen.
+def finished(views: Views, scan: np.ndarray, spare: Views) -> Views:
+    """The views, judged, and those parts of the `spare` ones that neither they nor the scan have seen.
 
     Level views miss tops and undersides. Spare surface is first pushed out of any space that they show empty.
     """
+    witnesses = [Witness(*pair) for pair in zip(views.cameras(), views.depth, strict=True)]
+    views = _judged(views, scan)
     cameras, depths, trusts = views.cameras(), list(views.depth), list(views.trust)
-    witnesses = [Witness(*pair) for pair in zip(cameras, depths, strict=True)]
     known = np.concatenate([views.back_project()[:, :3], scan[:16_000]])
     tree = cKDTree(known[::2], balanced_tree=False)
     for camera, depth, trust in zip(spare.cameras(), spare.depth, spare.trust, strict=True):

@@ -39,7 +39,9 @@ def closed_depth(camera: Camera, points: np.ndarray, side: int) -> np.ndarray:
     holes = ndimage.label(~shown)[0]
     filled = shown | (np.bincount(holes.ravel())[holes] < PINPRICK * shown.sum())
     if (filled & ~shown).any():
-        depth = depth[tuple(ndimage.distance_transform_edt(~shown, False, False, True))]
+        depth = depth[
+            tuple(ndimage.distance_transform_edt(~shown, return_distances=False, return_indices=True))
+        ]
     weight, total = (
         ndimage.gaussian_filter(x, reach / 3) for x in (1.0 * filled, np.where(filled, depth, 0))
     )

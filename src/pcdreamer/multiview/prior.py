@@ -111,7 +111,7 @@ def resolve(
     metric = fitted(chosen)
     if (odd := agree.odd_one_out(metric)) is not None:
         metric = fitted(chosen[:odd] + chosen[odd + 1 :])
-    return agree.filled(agree.judged(metric, scan.points), scan.points, spare)
+    return agree.finished(metric, scan.points, spare)
 
 
 def _sensor(scan: FramedScan) -> np.ndarray:

@@ -12,8 +12,8 @@ ORTHOGRAPHIC_BEND = 0.4  # An orthographic image's inverse depth is taken as if 
 class Relative:
     """A camera, its silhouette, and the law from its values to depth.
 
-    The law has three numbers: depth = middle + w / (1 - bend * w), where w = scale * value. With no bend it is
-    affine in depth, and with a bend of 1 / middle, affine in inverse depth.
+    The law has three numbers: depth = middle + w / (1 - bend * w), where w = scale * value. With no bend it
+    is affine in depth, and with a bend of 1 / middle, affine in inverse depth.
     """
 
     def __init__(self, camera: Camera, nearness: np.ndarray, trust: np.ndarray | None, inverse: bool) -> None:
