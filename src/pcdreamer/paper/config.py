@@ -13,7 +13,7 @@ _fixed = partial(setting, fixed=True)
 class Architecture(Checked):
     inputs: str = _fixed("both", "what the coarse cloud is made from", choices=("both", "points", "views"))
     images: str = _fixed("depth", "what the views show", choices=("depth", "colour", "both"))
-    views: int = _fixed(6, "views of each object, spaced evenly among the dataset's", 1, 64)
+    views: int = _fixed(6, "views of each object that are read, from the first", 1, 64)
     filtered: float = _fixed(0.25, "share of the coarse points that the confidence filter drops", 0, 0.95)
     backbone: str = _fixed("microsoft/resnet-50", "hub id or folder of the pretrained ResNet")
     image_side: int = _fixed(224, "pixels along a view's side", 32, 1024)

@@ -19,7 +19,7 @@ def resampled(points: np.ndarray, count: int, rng: Generator) -> torch.Tensor:
 
 
 def views_of(item: Item, sizes: Architecture, colour: bool) -> Images:
-    """As many of an item's views as the network reads, spaced evenly among them."""
+    """The first of an item's views, as many as the network reads."""
     if (views := item.views(colour)) is None:
         raise InputError(
             f"{item.category}/{item.name}: has no views, which only --inputs points does without; "
@@ -30,8 +30,7 @@ def views_of(item: Item, sizes: Architecture, colour: bool) -> Images:
         raise InputError(
             f"{item.category}/{item.name}: has {len(images)} views, and {sizes.views} are needed"
         )
-    chosen = np.arange(sizes.views) * len(images) // sizes.views
-    return images[chosen], poses[chosen]
+    return images[: sizes.views], poses[: sizes.views]
 
 
 def prepared(

@@ -95,7 +95,7 @@ class AttentionFuser(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.query, self.key, self.value = (Linear(width, width) for _ in range(3))
+        self.query, self.key, self.value = (Linear(width, width, bias=False) for _ in range(3))
 
     def forward(self, patches: Tensor, views: Tensor) -> Tensor:
         return patches + scaled_dot_product_attention(self.query(patches), self.key(views), self.value(views))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcdreamer.datasets.items import Pair
+from pcdreamer.datasets.items import Images, Pair
 
 # Datasets put one of these at a fixed place,
 CENTRES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -29,9 +29,11 @@ class Placement:
     size: float = 1.0
     camera: Sequence[float] | None = None  # its direction, if all scans share one
     poses: Sequence[Sequence[float]] = ()  # of the views
+    view_side: int = 0  # their pixels, as the dataset stores them
+    radius: float = 0.5  # of the ball that they show
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair], poses: np.ndarray) -> "Placement":
+    def of(cls, pairs: Sequence[Pair], views: Images | None, radius: float) -> "Placement":
         """The rule that these objects keep to most nearly."""
         centres = {name: np.array([of(pair.complete) for pair in pairs]) for name, of in CENTRES.items()}
         centring = min(centres, key=lambda name: centres[name].std(0).sum())
@@ -46,7 +48,9 @@ class Placement:
             measure,
             np.median(sizes[measure]).item(),
             np.mean(cameras, axis=0).tolist() if fixed else None,
-            poses.tolist(),
+            () if views is None else views[1].tolist(),
+            0 if views is None else views[0].shape[1],
+            radius,
         )
 
     def entrances(self, whole: np.ndarray, camera: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

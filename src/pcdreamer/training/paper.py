@@ -107,8 +107,10 @@ class PaperRecipe(Recipe):
         self.batches = Batches(items, self.config, processes.places)
         held = dataset.items("val")
         self.reviewed, self.reviewed_split = _some(held or items, REVIEWED), "val" if held else "train"
-        poses = views_of(items[0], self.config, False)[1] if self.model.needs_views else np.zeros((0, 3))
-        self.model.placement = Placement.of([item.load() for item in _some(items, MEASURED)], poses)
+        views = views_of(items[0], self.config, False) if self.model.needs_views else None
+        self.model.placement = Placement.of(
+            [item.load() for item in _some(items, MEASURED)], views, dataset.radius
+        )
 
     @property
     def examples(self) -> int:
