@@ -14,6 +14,7 @@ SIDE = 420  # of one cloud's image, in pixels
 SIDES = ("front", "side", "back")
 HEADING, MARGIN = 44, 20
 VIEWS_ACROSS = 14
+SHADOW = 220  # No shadow on the paper is darker.
 INK, FAINT, RULE = (32, 36, 44), (112, 118, 130), (226, 228, 233)
 
 
@@ -110,6 +111,19 @@ def _heading(title: str, legend: Sequence[tuple[tuple[int, int, int], str]], wid
     return np.asarray(image.reduce(2))
 
 
+def _small_png(pixels: np.ndarray) -> bytes:
+    """In 256 colours, of which the last are the lightest greys, or shadows would break into bands."""
+    reduced = Image.fromarray(pixels).quantize(SHADOW)
+    red, green, blue = pixels.transpose(2, 0, 1)
+    paper = (red >= SHADOW) & (red == green) & (red == blue)
+    image = Image.fromarray(np.where(paper, red, np.asarray(reduced)))
+    colours = np.resize(reduced.getpalette() or [], 3 * SHADOW)
+    image.putpalette([*colours, *np.arange(SHADOW, 256).repeat(3)])
+    file = io.BytesIO()
+    image.save(file, "PNG")
+    return file.getvalue()
+
+
 def picture(stages: Stages) -> bytes:
     """A PNG file of the scan, the dreamed views and the result, from the front, the side and the back."""
     (scan, result), width = _around(stages), len(SIDES) * SIDE
@@ -121,6 +135,4 @@ def picture(stages: Stages) -> bytes:
         bands += [_strip(views, width)]
     legend = [(OBSERVED, f"{seen:,} observed"), (NEW, f"{len(stages.result.points) - seen:,} new")]
     bands += [_heading("Result", legend, width), _captioned(result)]
-    file = io.BytesIO()
-    Image.fromarray(np.vstack(bands)[1:]).quantize(256).save(file, "PNG")
-    return file.getvalue()
+    return _small_png(np.vstack(bands)[1:])

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import viser
@@ -22,6 +23,11 @@ def in_digits(vector: Iterable[float], step: float) -> str:
     """X,Y,Z as `--camera` takes it, with as many decimals as `step` needs."""
     decimals = max(0, int(np.ceil(-np.log10(step))))
     return ",".join(f"{value:z.{decimals}f}" for value in vector)
+
+
+def put(control: Any, value: float | str) -> None:
+    """Set a control, whose value mypy takes to be read-only."""
+    control.value = value
 
 
 def _css(colour: Iterable[int]) -> str:

@@ -18,7 +18,7 @@ from pcdreamer.errors import InputError
 from pcdreamer.io.files import naming
 from pcdreamer.pipeline import Completer, Stages
 from pcdreamer.scan import Scan
-from pcdreamer.viewer.panel import ALTERNATIVES, BY_CONFIDENCE, Panel, in_digits
+from pcdreamer.viewer.panel import ALTERNATIVES, BY_CONFIDENCE, Panel, in_digits, put
 from pcdreamer.viewer.scene import Handles, Scene
 from pcdreamer.viewer.server import Address, limit_uploads, serving
 from pcdreamer.viewer.transfer import received, to_send
@@ -32,7 +32,7 @@ class Work:
 
     name: str
     completer: Completer
-    drawn: list[Stages]  # the best estimate, and the alternatives once one is asked for
+    drawn: list[Stages]  # the best estimate, then the alternatives so far
 
     @classmethod
     def of(cls, name: str, scan: Scan, options: dict[str, Any]) -> "Work":
@@ -41,7 +41,8 @@ class Work:
 
     def alternative(self, number: int) -> Stages:
         if number >= len(self.drawn):
-            self.drawn = self.drawn + self.completer.samples(self.drawn[0].framed.source, ALTERNATIVES)
+            best = self.drawn[0]  # Samples come from the first on, so some are drawn ahead.
+            self.drawn = [best, *self.completer.samples(best.framed.source, min(2 * number, ALTERNATIVES))]
         return self.drawn[number]
 
 
@@ -58,7 +59,8 @@ class Tab:
         limit_uploads(client, partial(panel.say, wrong=True))
 
         panel.upload.on_upload(self._uploaded)
-        for control in (*panel.layers.values(), panel.colour, panel.least, panel.alternative, panel.handles):
+        controls: list[Any] = [panel.colour, panel.least, panel.alternative, panel.handles]
+        for control in (*panel.layers.values(), *controls):
             control.on_update(self._queued(self._refresh))
         panel.download.on_click(self._queued(self._download))
         panel.again.on_click(self._queued(self._again))
@@ -109,13 +111,13 @@ class Tab:
 
     def _start(self, work: Work) -> None:
         for field, given in ((self.panel.camera, work.completer.camera), (self.panel.up, work.completer.up)):
-            field.value = "" if given is None else ",".join(map(str, given))
-        self.panel.least.value = 0.0
+            put(field, "" if given is None else ",".join(map(str, given)))
+        put(self.panel.least, 0.0)
         self._adopt(work)
 
     def _adopt(self, work: Work) -> None:
         self.work, framed = work, work.drawn[0].framed
-        self.panel.alternative.value = 0
+        put(self.panel.alternative, 0)
         self.handles.place(framed.from_source(framed.assumed.camera))
         with self.client.atomic():
             self.client.camera.position, self.client.camera.look_at = EYE, np.zeros(3)
@@ -151,12 +153,12 @@ class Tab:
 
     def _move_camera(self, place: np.ndarray) -> None:
         framed = self.scene.stages.framed
-        self.panel.camera.value = in_digits(framed.to_source(place), np.linalg.norm(framed.axes[0]) / 1000)
+        put(self.panel.camera, in_digits(framed.to_source(place), np.linalg.norm(framed.axes[0]) / 1000))
         self._again()
 
     def _move_up(self, direction: np.ndarray) -> None:
         up = direction @ self.scene.stages.framed.axes
-        self.panel.up.value = in_digits(up / (np.linalg.norm(up) or 1), 0.002)
+        put(self.panel.up, in_digits(up / (np.linalg.norm(up) or 1), 0.002))
         self._again()
 
     def _again(self) -> None:
