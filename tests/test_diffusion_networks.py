@@ -271,6 +271,7 @@ def test_wrong_folders_are_refused_before_any_work(sources, tmp_path):
     for source, cause in {
         str(tmp_path / "absent"): "absent: no such folder",
         "": "no such folder",
+        "x" * 300: "^xxx",
         f"{sources.controlnet}/config.json": "no such folder; give Wonder3D as a folder",
         str(tmp_path): "lacks unet/config.json",
         sources.stable_diffusion: "lacks feature_extractor/",

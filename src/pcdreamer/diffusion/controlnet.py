@@ -1,5 +1,7 @@
 """Painting a depth image with Stable Diffusion and ControlNet."""
 
+from typing import Any
+
 import diffusers
 import numpy as np
 import torch
@@ -49,7 +51,7 @@ def paint(
             f"{guide.folder}: this ControlNet is for another Stable Diffusion than {base.folder}"
         )
 
-    pipeline = diffusers.StableDiffusionControlNetPipeline(
+    pipeline: Any = diffusers.StableDiffusionControlNetPipeline(
         vae=base.network(AutoencoderKL, VAE),
         text_encoder=base.network(CLIPTextModel, TEXT_ENCODER),
         tokenizer=tokenizer,

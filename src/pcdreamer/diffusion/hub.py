@@ -13,12 +13,15 @@ from tqdm import tqdm
 from pcdreamer.diffusion.layouts import LAYOUTS, files_in
 from pcdreamer.diffusion.sources import Sources
 from pcdreamer.errors import InputError
+from pcdreamer.io.files import naming
 
 
 def find(name: str, source: str) -> Path | None:
     """The checked folder of a model, or None if it has to be downloaded. The network is not used."""
-    layout, folder = LAYOUTS[name], Path(source).expanduser()
-    if not (source and folder.is_dir()):
+    layout, folder = LAYOUTS[name], Path(source)
+    with naming(source):
+        is_folder = source and folder.is_dir()
+    if not is_folder:
         if folder.exists() or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source, re.ASCII):
             raise InputError(f"{source}: no such folder; give {layout.title} as a folder or as a hub id")
         first = layout.parts[0].path(layout.parts[0].config)
