@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from pcdreamer import paper
 from pcdreamer.checks import checked_scan, checked_vector
 from pcdreamer.completion import Completion
 from pcdreamer.consolidate import consolidate
@@ -31,17 +32,22 @@ FRAMING, DREAMING, FUSING, CONSOLIDATING = range(4)
 Points = Scan | ArrayLike | torch.Tensor
 
 
-@lru_cache(maxsize=2)
-def _load(folder: Path, device: torch.device, stamps: tuple[int, ...]) -> Model:
-    return Model.load(folder).to(device)
+@lru_cache(maxsize=3)
+def _load(folder: Path, device: torch.device, stamps: tuple[int, ...]) -> Any:
+    return paper.load(folder, device) if paper.is_paper(folder) else Model.load(folder).to(device)
 
 
-def load_model(folder: str | PathLike[str] | None = None, device: str = "auto") -> Model:
-    """The model in a folder, or the built-in one. It stays loaded until its files change."""
-    folder = Path(folder or BUILTIN).absolute()
+def _loaded(folder: str | PathLike[str], device: str) -> Any:
+    """What a folder holds. It stays loaded until its files change."""
+    folder = Path(folder).absolute()
     return _load(
         folder, pick_device(device), tuple(f.stat().st_mtime_ns for f in folder.glob("*.safetensors"))
     )
+
+
+def load_model(folder: str | PathLike[str] | None = None, device: str = "auto") -> Model:
+    """The model in a folder. The paper's network can neither frame nor dream, so it gets the built-in one."""
+    return _loaded(folder if folder and not paper.is_paper(folder) else BUILTIN, device)
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,7 @@ class Completer:
         self.camera, self.up = checked_vector("camera", camera), checked_vector("up", up)
         self.count, self.seed, self.keep_all = count, seed, keep_all
         self.model = load_model(model, device)
+        self.paper = _loaded(model, device) if model and paper.is_paper(model) else None
         priors = {"builtin": BuiltinPrior(self.model.dreamer), "none": None}
         self.prior = priors[prior] if isinstance(prior, str) else prior
 
@@ -119,8 +126,11 @@ class Completer:
 
     def finish(self, framed: FramedScan, views: Views | None) -> Stages:
         with self._running():
-            coarse = fuse(self.model.fuser, framed, views, self._rng(FUSING))
-            result = consolidate(self.model.judge, framed, coarse, self.count, self._rng(CONSOLIDATING))
+            if self.paper is not None:
+                coarse, result = self.paper.complete(framed, views, self.count, self._rng(FUSING))
+            else:
+                coarse = fuse(self.model.fuser, framed, views, self._rng(FUSING))
+                result = consolidate(self.model.judge, framed, coarse, self.count, self._rng(CONSOLIDATING))
         if self.keep_all:
             result = result.with_observed(framed.source.points, framed.source.colours)
         return Stages(framed, views, coarse, result)

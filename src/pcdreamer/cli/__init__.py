@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pcdreamer.cli import complete, demo, dream, train, view
+from pcdreamer.cli import complete, dataset, demo, dream, evaluate, train, view
 from pcdreamer.errors import InputError
 
 
@@ -30,7 +30,7 @@ def _with_negatives_attached(arguments: Sequence[str]) -> list[str]:
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="pcdreamer", description="Turn a partial 3D scan into the whole object.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (complete, view, dream, demo, train):
+    for command in (complete, view, demo, dream, dataset, train, evaluate):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
