@@ -1,6 +1,7 @@
 """What all metrics share: taking arrays or tensors, single or batched, and answering in kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,12 @@ def _checked(name: str, cloud: Cloud) -> Tensor:
     if cloud.device.type == "cpu" and not cloud.isfinite().all():
         raise InputError(f"{name} has coordinates that are not finite")
     return cloud if cloud.is_floating_point() else cloud.double()
+
+
+def on_threads(job: Callable[..., Any], *columns: Collection) -> list:
+    """`map` on as many threads as torch may use."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        return list(pool.map(job, *columns))
 
 
 def measured(metric: Callable[[Tensor, Tensor], Tensor], a: Cloud, b: Cloud) -> Any:

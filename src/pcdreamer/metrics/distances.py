@@ -2,11 +2,27 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from pcdreamer.geometry import nearest, take
-from pcdreamer.metrics.clouds import Cloud, measured
+from pcdreamer.geometry import nearest_by_products, take
+from pcdreamer.metrics.clouds import Cloud, measured, on_threads
+from pcdreamer.metrics.tree import Tree, closest
+
+
+def partners_by_trees(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """The nearest row of b [B, M, 3] for each of a [B, N, 3], and the other way round, on the CPU."""
+    trees, count = on_threads(Tree.of, [*a.numpy(), *b.numpy()]), len(a)
+    found = on_threads(closest, trees, trees[count:] + trees[:count])
+    return torch.from_numpy(np.stack(found[:count])), torch.from_numpy(np.stack(found[count:]))
+
+
+def partners_by_products(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """The same on a GPU, where the search is precise only near the origin."""
+    middle = b.mean(1, keepdim=True)
+    a, b = a - middle, b - middle
+    return nearest_by_products(a, b, 1)[..., 0], nearest_by_products(b, a, 1)[..., 0]
 
 
 class Way(NamedTuple):
@@ -24,12 +40,12 @@ class Gaps(NamedTuple):
 
     @classmethod
     def between(cls, a: Tensor, b: Tensor) -> "Gaps":
-        def way(queries: Tensor, support: Tensor) -> Way:
-            middle = support.detach().mean(1, keepdim=True)  # A GPU's search is exact only near the origin.
-            index = nearest(queries - middle, support - middle)[..., 0]
-            return Way(index, torch.linalg.vector_norm(queries - take(support, index), dim=-1))
-
-        return cls(way(a, b), way(b, a))
+        search = partners_by_trees if a.device.type == "cpu" else partners_by_products
+        there, back = search(a.detach(), b.detach())
+        return cls(
+            Way(there, torch.linalg.vector_norm(a - take(b, there), dim=-1)),
+            Way(back, torch.linalg.vector_norm(b - take(a, back), dim=-1)),
+        )
 
     def chamfer_l1(self) -> Tensor:
         return (self.there.distance.mean(1) + self.back.distance.mean(1)) / 2

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcdreamer.geometry import nearest, neighbourhoods
+from pcdreamer.geometry import neighbourhoods
 from pcdreamer.metrics.clouds import Cloud, measured
+from pcdreamer.metrics.distances import partners_by_trees
 
 NEIGHBOURS = 12
 
@@ -24,11 +25,10 @@ def _oriented(cloud: Tensor, cell: float) -> tuple[Tensor, Tensor]:
 
 
 def _agreement(a: Tensor, b: Tensor, cell: float) -> float:
-    ours, theirs = (_oriented(cloud.detach().cpu().double(), cell) for cloud in (a, b))
-    return sum(
-        (normals * others[nearest(points, support)[0, :, 0]]).sum(1).abs().mean().item() / 2
-        for (points, normals), (support, others) in ((ours, theirs), (theirs, ours))
-    )
+    (a, ours), (b, theirs) = (_oriented(cloud.detach().cpu().double(), cell) for cloud in (a, b))
+    there, back = partners_by_trees(a, b)
+    cosines = (ours * theirs[there[0]]).sum(1), (theirs * ours[back[0]]).sum(1)
+    return sum(way.abs().mean().item() for way in cosines) / 2
 
 
 def normal_consistency(a: Cloud, b: Cloud, *, cell: float = 0.01) -> Any:
