@@ -7,6 +7,7 @@ The stand-ins follow the models' published conventions, and share no camera code
 import sys
 from collections import defaultdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter, zoom
@@ -133,10 +134,10 @@ class StandIns:
         """Colour views on a tinted, grainy white, and normal maps in the frame `front` if that is given."""
         rng = np.random.default_rng(seed)
         wrong = kept[(seed + len(self.mesh.faces) // 2) % 6] if self.fault == "wrong view" else None
-        colours, maps = np.empty((len(self.shots), side, side, 3), np.float32), []
+        colours, maps = np.zeros((len(self.shots), side, side, 3), np.float32), []
         grain = np.float32(0.02) * rng.random((side, side, 3), np.float32)
-        for number, shot in enumerate(self.shots):
-            mesh = self.other if number == wrong else self.mesh
+        for number in kept:  # The other frames stay black, and have no depth.
+            shot, mesh = self.shots[number], self.other if number == wrong else self.mesh
             (depth, face), normals = self._render(mesh, shot, side), mesh.facets()[0]
             normals = normals * np.sign(normals @ shot[0][2])[:, None]
             paint = (0.3 + 0.5 * np.abs(normals @ shot[0][2]))[:, None] * (1, 0.9, 0.8)
@@ -151,13 +152,13 @@ class StandIns:
 def variants(completer, points, mesh, placed, other, names=("wonder3d", "sv3d"), faults=FAULTS):
     """Each variant's stages for a scan. `placed` is the turn, scale and shift that put the mesh under it."""
     framed, (turn, scale, shift) = completer.frame(points), placed
-    spare = BuiltinPrior(completer.model.dreamer)
     size = np.linalg.norm(framed.axes[0])
     to_framed = turn @ framed.axes.T / size, scale / size, framed.from_source(shift)
     sight, top = turn @ (framed.assumed.camera - framed.centre), turn @ framed.assumed.up
 
-    completer.prior = spare
+    completer.prior = BuiltinPrior(completer.model.dreamer)
     builtin = completer.dream(framed)
+    spare = SimpleNamespace(dream=lambda scan, rng: builtin)
     yield "built-in", completer.finish(framed, builtin)
     for name in names:
         for fault in (None, *faults):

@@ -75,8 +75,8 @@ def _judged(views: Views, scan: np.ndarray) -> Views:
         trust[shown] *= np.exp(-(own + own.mean() + astray) / DOUBT)
         if len(gaps) > 1:
             depth[shown] = np.where(gaps[-2] > REFUTED, np.inf, depth[shown])
-    for camera, depth, whole in zip(views.cameras(), depths, views.depth, strict=True):
-        depth[_flying(camera, whole)] = np.inf
+    for camera, depth, trust in zip(views.cameras(), views.depth, trusts, strict=True):
+        trust[_flying(camera, depth)] /= 2
     return Views.of_cameras(views.cameras(), list(depths), list(trusts))
 
 
@@ -102,7 +102,8 @@ def finished(views: Views, scan: np.ndarray, spare: Views) -> Views:
             empty = np.max([witness.sees_through(points) for witness in witnesses], axis=0) > 0.002
             new = np.isinf(tree.query(points[~empty], distance_upper_bound=SEEN)[0])
             image[row[rays[~empty][new]], column[rays[~empty][new]]] = along[~empty][new]
-            rays = rays[empty]
+            if not len(rays := rays[empty]):
+                break
         if np.isfinite(image).any():
             cameras.append(camera)
             depths.append(image)

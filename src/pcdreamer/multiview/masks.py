@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 FAINTEST = 0.06  # the least difference of colour that counts as paint
+SUNK = 0.06  # of the way from the object to its background
 SPECK = 0.002  # A piece with less than this share of the object's pixels is noise.
 
 
@@ -44,6 +45,21 @@ def mask_of_colour(colour: np.ndarray, nearness: np.ndarray, normals: np.ndarray
             if edge - np.median(values[patch]) < 0.15 * (edge - background):
                 mask[window] |= patch
     return mask
+
+
+def cut_from_background(nearness: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Inverse depth [S, S] with NaN beside the mask.
+
+    A depth network blurs the background into the outline. A pixel there that has sunk towards the
+    background takes its foremost neighbour's value.
+    """
+    if mask.all():
+        return nearness
+    size = 2 * round(len(mask) / 160) + 1
+    crest = ndimage.maximum_filter(np.where(mask, nearness, -np.inf), size)
+    background = ndimage.minimum_filter(nearness, 2 * size + 1)
+    sunk = ~ndimage.minimum_filter(mask, size) & (nearness < (1 - SUNK) * crest + SUNK * background)
+    return np.where(mask, np.where(sunk, crest, nearness), np.nan)
 
 
 def nearness_of_depth(image: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from pcdreamer.io.views import Posed
 from pcdreamer.multiview import agree, picture
 from pcdreamer.multiview.fit import fit
 from pcdreamer.multiview.hull import Hull
-from pcdreamer.multiview.masks import mask_of_colour, nearness_of_depth
+from pcdreamer.multiview.masks import cut_from_background, mask_of_colour, nearness_of_depth
 from pcdreamer.multiview.relative import Relative
 from pcdreamer.multiview.rigs import ELEVATION, FRAMES, SIDES, Name, Rig
 from pcdreamer.views import Camera, Views
@@ -41,7 +41,9 @@ class MultiviewPrior:
         else:
             colours, normals = self.networks.sv3d(image, ELEVATION, seeds[1])[FRAMES], [None] * len(FRAMES)
         views = [
-            Relative(camera, np.where(mask_of_colour(colour, nearness, normal), nearness, np.nan), None, True)
+            Relative(
+                camera, cut_from_background(nearness, mask_of_colour(colour, nearness, normal)), None, True
+            )
             for camera, colour, nearness, normal in zip(
                 rig.views(len(image)), colours, self.networks.inverse_depth(colours), normals, strict=True
             )
