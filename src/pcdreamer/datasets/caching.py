@@ -5,6 +5,7 @@ cameras in the set's frame, so that a pixel means the same place for every objec
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ from pcdreamer.datasets.made import ViewSettings
 from pcdreamer.diffusion.sources import Sources
 from pcdreamer.dream import Prior
 from pcdreamer.errors import InputError
+from pcdreamer.frame import FramedScan
 from pcdreamer.io.files import naming
 from pcdreamer.mesh import Mesh
 from pcdreamer.pipeline import Completer
@@ -62,6 +64,15 @@ def tiles(views: Views) -> Mesh:
     return Mesh(corners.reshape(-1, 3), faces.reshape(-1, 3).astype(np.int32))
 
 
+def _dream(completer: Completer, framed: FramedScan) -> Views | None:
+    """A large model sometimes draws nothing usable, and with the same seed it always would."""
+    for _ in range(2):
+        with suppress(InputError):
+            return completer.dream(framed)
+        completer.seed += 1
+    return completer.dream(framed)
+
+
 @dataclass
 class Cache:
     settings: ViewSettings
@@ -98,7 +109,7 @@ class Cache:
                 cause = f"{name}: {error}"
             else:
                 with naming(name):
-                    views = completer.dream(framed)
+                    views = _dream(completer, framed)
                 if views is not None and np.isfinite(views.depth).any():
                     mesh = tiles(views)
                     mesh = Mesh(framed.to_source(mesh.vertices).astype(np.float32), mesh.faces)

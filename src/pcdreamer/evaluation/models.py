@@ -1,25 +1,21 @@
 """A model, or the unchanged scans, on a dataset's items."""
 
-import json
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from pcdreamer import paper
 from pcdreamer.datasets import Item, Pair
 from pcdreamer.dream import Prior
 from pcdreamer.evaluation.scoring import Scale, Score, box_diagonal, compare
-from pcdreamer.io.files import naming, parsing
+from pcdreamer.io.files import naming
 from pcdreamer.pipeline import Completer
 
-
-def is_paper_run(folder: Path) -> bool:
-    with naming(folder / "config.json"):
-        text = (folder / "config.json").read_bytes()
-        with parsing(".json"):
-            return json.loads(text).get("kind") == "paper"
+if TYPE_CHECKING:
+    from pcdreamer.paper.model import PaperModel
 
 
 @dataclass(frozen=True)
@@ -51,19 +47,12 @@ class Paper:
     model: Path
     device: str
 
+    @cached_property
+    def network(self) -> "PaperModel":
+        return paper.load(self.model, self.device)
+
     def __call__(self, item: Item, pair: Pair) -> np.ndarray:
-        return _paper_network(self.model, self.device, _stamps(self.model)).predict(item)
-
-
-def _stamps(folder: Path) -> tuple[int, ...]:
-    return tuple(file.stat().st_mtime_ns for file in sorted(folder.glob("*.safetensors")))
-
-
-@lru_cache(maxsize=1)
-def _paper_network(folder: Path, device: str, stamps: tuple[int, ...]) -> Any:
-    from pcdreamer import paper
-
-    return paper.load(folder, device)
+        return self.network.predict(item)
 
 
 def score_item(method: Unchanged | Pipeline | Paper, scale: Scale, with_emd: bool, item: Item) -> Score:

@@ -14,10 +14,11 @@ from pcdreamer.datasets.workers import each
 from pcdreamer.dream import Prior
 from pcdreamer.errors import InputError
 from pcdreamer.evaluation.folders import find_cases, score_files
-from pcdreamer.evaluation.models import Paper, Pipeline, Unchanged, is_paper_run, score_item
+from pcdreamer.evaluation.models import Paper, Pipeline, Unchanged, score_item
 from pcdreamer.evaluation.report import Report
 from pcdreamer.evaluation.scoring import Scale
 from pcdreamer.model import pick_device
+from pcdreamer.paper import is_paper
 
 Case = TypeVar("Case")
 
@@ -78,12 +79,13 @@ def evaluate_dataset(
         if model is not None or prior != "builtin":
             raise InputError("--scans scores the scans unchanged, so it takes no model or prior")
         method, subject = Unchanged(), "The unchanged scans"
-    elif model is not None and is_paper_run(model):
+    elif model is not None and is_paper(model):
         if prior != "builtin":
             raise InputError(f"{model}: the paper's network reads the dataset's views, so it takes no prior")
         method, subject = Paper(model, device), str(model)
-        if isinstance(dataset, Made) and (views := dataset.manifest.views) and views.prior == "true":
-            share += "; the set's views show the true objects, so a score that uses them is an upper bound"
+        views = dataset.manifest.views if isinstance(dataset, Made) else None
+        if method.network.needs_views and views is not None and views.prior == "true":
+            share += "; its views show the true objects, so this is only an upper bound"
     else:
         method, subject = Pipeline(model, device, prior, seed, hints), str(model or "The built-in model")
         method.completer()
