@@ -14,10 +14,9 @@ from scipy.spatial import cKDTree
 from pcdreamer import io
 from pcdreamer.errors import InputError
 from pcdreamer.io.scans import NORMAL_SUFFIXES
+from pcdreamer.scan import MIN_POINTS
 from pcdreamer.surface.box import Box, upright_box
-from pcdreamer.surface.cells import unit
 from pcdreamer.surface.cloud import Cloud
-from pcdreamer.surface.normals import fit_planes, hints_for
 from pcdreamer.surface.skin import wrap
 from pcdreamer.surface.solid import Solid
 from pcdreamer.surface.voxels import rough_volume
@@ -84,7 +83,7 @@ class Completion:
             points=np.concatenate([points, new.points]),
             confidence=np.concatenate([np.ones(len(points), np.float32), new.confidence]),
             observed=np.concatenate([np.ones(len(points), bool), new.observed]),
-            facing=np.concatenate([unit(self.assumed.camera - points), new.facing], dtype=np.float32),
+            facing=np.concatenate([np.zeros(points.shape, np.float32), new.facing]),
             colours=None
             if colours is None or new.colours is None
             else np.concatenate([colours, new.colours]),
@@ -144,17 +143,24 @@ class Completion:
 
     @cached_property
     def _cloud(self) -> Cloud:
-        return Cloud.of(self._box.enter(self.points), self._box.turn(self.facing), self.observed)
+        box = self._box
+        return Cloud.of(
+            box.enter(self.points), box.turn(self.facing), self.observed, box.enter(self.assumed.camera)
+        )
 
     def _fitted(self, count: int) -> np.ndarray:
-        """The normals of the first rows, which may be many, and lie anywhere."""
-        box, spacing = self.box(), self._whole._cloud.spacing
+        """The normals of the first rows."""
+        box, cloud = self.box(), self._whole._cloud
         points = box.enter(self.points[:count])
-        hints = hints_for(points, box.turn(self.facing[:count]), spacing)
-        return fit_planes(points, hints, spacing, thin=True)[0] @ box.axes.astype(np.float32)
+        facing = np.where(
+            self.observed[:count, None], cloud.sight.camera - points, box.turn(self.facing[:count])
+        )
+        return cloud.normals_of(points, facing) @ box.axes.astype(np.float32)
 
     @cached_property
     def _mesh(self) -> Solid:
+        if len(self.points) < MIN_POINTS:
+            raise InputError(f"a mesh needs a result of at least {MIN_POINTS} points, not {len(self.points)}")
         vertices, faces = wrap(self._cloud)
         colours = self.colours
         if colours is not None:

@@ -83,7 +83,7 @@ def encode(
     fields: dict[str, np.ndarray],
     faces: np.ndarray | None = None,
 ) -> bytes:
-    """A binary file, with triangles [F, 3] if there are any. Coordinates are doubles unless floats are exact."""
+    """A binary file, with any triangles [F, 3]. Coordinates are doubles unless floats are exact."""
     floats = points.astype(np.float32)
     columns = to_columns(floats if np.array_equal(floats, points) else points, colours, fields)
     dtype = np.dtype([(name, "<" + values.dtype.char) for name, values in columns.items()])

@@ -10,7 +10,7 @@ from pcdreamer.io import ply
 from pcdreamer.io.files import AnyPath, format_of, naming, write_atomically
 from pcdreamer.io.scans import check_target
 
-ROUNDING = 2e-5  # of the extent: what float32 may move a vertex by
+ROUNDING = 1e-4  # of the extent: what float32 may move a vertex by
 
 
 def check_writable(path: AnyPath, points: np.ndarray | None = None) -> None:
@@ -19,19 +19,30 @@ def check_writable(path: AnyPath, points: np.ndarray | None = None) -> None:
     with naming(path):
         if points is not None and format_of(path, _ENCODERS) == ".stl" and not _fit_floats(points):
             raise InputError(
-                "STL holds only float32, which is too coarse this far from the origin (use .ply, .obj or .glb)"
+                "STL holds only float32, too coarse this far from the origin (use .ply, .obj or .glb)"
             )
 
 
 def write(path: AnyPath, vertices: np.ndarray, faces: np.ndarray, colours: np.ndarray | None = None) -> None:
-    """Save float64 vertices [V, 3] and faces [F, 3], with uint8 colours [V, 3] unless the format is STL."""
+    """Save vertices [V, 3] and faces [F, 3], with uint8 colours [V, 3] unless the format is STL."""
     check_writable(path, vertices)
+    vertices = np.asarray(vertices, np.float64)
     write_atomically(Path(path), _ENCODERS[format_of(path, _ENCODERS)](vertices, faces, colours))
 
 
 def _fit_floats(points: np.ndarray) -> bool:
     low, high = points.min(axis=0), points.max(axis=0)
     return bool(np.abs([low, high]).max() * 2.0**-24 <= ROUNDING * (high - low).max())
+
+
+def _rounded(vertices: np.ndarray) -> np.ndarray:
+    """As float32, with those that would fall together a last digit apart: loaders would weld them."""
+    distinct, where = np.unique(np.ascontiguousarray(vertices + 0.0).view("V24"), return_inverse=True)
+    floats = distinct.view(np.float64).reshape(-1, 3).astype(np.float32)
+    while len(first := np.unique(floats.view("V12"), return_index=True)[1]) < len(floats):
+        repeated = np.delete(np.arange(len(floats)), first)
+        floats[repeated] = np.nextafter(floats[repeated], np.float32(np.inf))
+    return floats[where.ravel()]
 
 
 def _ply(vertices: np.ndarray, faces: np.ndarray, colours: np.ndarray | None) -> bytes:
@@ -49,7 +60,7 @@ def _obj(vertices: np.ndarray, faces: np.ndarray, colours: np.ndarray | None) ->
 def _stl(vertices: np.ndarray, faces: np.ndarray, colours: np.ndarray | None) -> bytes:
     import trimesh
 
-    return trimesh.exchange.stl.export_stl(trimesh.Trimesh(vertices, faces, process=False))
+    return trimesh.exchange.stl.export_stl(trimesh.Trimesh(_rounded(vertices), faces, process=False))
 
 
 def _glb(vertices: np.ndarray, faces: np.ndarray, colours: np.ndarray | None) -> bytes:
@@ -59,7 +70,7 @@ def _glb(vertices: np.ndarray, faces: np.ndarray, colours: np.ndarray | None) ->
     offset = np.zeros(3) if _fit_floats(vertices) else vertices.mean(axis=0)
     scene = trimesh.Scene()
     scene.add_geometry(
-        trimesh.Trimesh(vertices - offset, faces, vertex_colors=colours, process=False),
+        trimesh.Trimesh(_rounded(vertices - offset), faces, vertex_colors=colours, process=False),
         transform=trimesh.transformations.translation_matrix(offset),
     )
     return trimesh.exchange.gltf.export_glb(scene)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 SAMPLE = 20_000  # Only this many points choose the axes.
+FARTHEST = 1e4  # diagonals; anything beyond is as good as infinitely far
 
 
 class Box(NamedTuple):
@@ -21,7 +22,11 @@ class Box(NamedTuple):
 
     def enter(self, points: np.ndarray) -> np.ndarray:
         """Points [N, 3] as float32 along the box's axes, from its centre, in diagonals."""
-        return ((points - self.centre) @ (self.axes.T / self.diagonal)).astype(np.float32)
+        return (
+            ((points - self.centre) @ (self.axes.T / self.diagonal))
+            .clip(-FARTHEST, FARTHEST)
+            .astype(np.float32)
+        )
 
     def turn(self, directions: np.ndarray) -> np.ndarray:
         return directions @ self.axes.T.astype(np.float32)

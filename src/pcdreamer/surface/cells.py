@@ -82,6 +82,11 @@ def dot(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     return a[i, 0] * b[j, 0] + a[i, 1] * b[j, 1] + a[i, 2] * b[j, 2]
 
 
+def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The products [N] of the rows of a and b [N, 3]."""
+    return np.einsum("ij,ij->i", a, b)
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Vectors [N, 3] at length 1; zeros stay."""
-    return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-30)
+    return vectors / (np.sqrt(dots(vectors, vectors))[:, None] + 1e-30)

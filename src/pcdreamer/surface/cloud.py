@@ -6,7 +6,8 @@ import numpy as np
 
 from pcdreamer.sampling import keep_apart
 from pcdreamer.surface.cells import spacing_of
-from pcdreamer.surface.normals import fit_planes, hints_for
+from pcdreamer.surface.hints import Sight
+from pcdreamer.surface.normals import fit_planes
 
 DENSE = 30_000  # Larger clouds are thinned,
 APART = 0.004  # until their points lie this far apart.
@@ -19,15 +20,21 @@ class Cloud(NamedTuple):
     points: np.ndarray  # [N, 3] float32
     normals: np.ndarray  # [N, 3] float32, outward, though some are wrong
     areas: np.ndarray  # [N] float32, the surface that each stands for
-    facing: np.ndarray  # [N, 3] float32, of unit length; towards the camera where observed
+    facing: np.ndarray  # [N, 3] float32, of unit length; where observed, the way that they were seen from
     observed: np.ndarray  # [N] bool
     spacing: float  # where most of the points are
+    sight: Sight
 
     @classmethod
-    def of(cls, points: np.ndarray, facing: np.ndarray, observed: np.ndarray) -> "Cloud":
+    def of(cls, points: np.ndarray, facing: np.ndarray, observed: np.ndarray, camera: np.ndarray) -> "Cloud":
         if len(points) > DENSE:
             rows = keep_apart(points, APART)
             points, facing, observed = points[rows], facing[rows], observed[rows]
         spacing = max(spacing_of(points), FINEST)
-        facing = hints_for(points, facing, spacing)
-        return cls(points, *fit_planes(points, facing, spacing, thin=False), facing, observed, spacing)
+        sight = Sight(points, facing, camera, spacing)
+        facing = sight.hints(points, facing)
+        return cls(points, *fit_planes(points, facing, spacing, thin=False), facing, observed, spacing, sight)
+
+    def normals_of(self, points: np.ndarray, facing: np.ndarray) -> np.ndarray:
+        """For other points [M, 3] in this frame, which may be many and lie anywhere."""
+        return fit_planes(points, self.sight.hints(points, facing), self.spacing, thin=True)[0]

@@ -1,26 +1,14 @@
 """Outward normals: planes fitted to neighbours, turned the way that rough hints point."""
 
-from itertools import product
-
 import numpy as np
 from numba import njit
 
 from pcdreamer.sampling import keep_apart
-from pcdreamer.surface.cells import MOST, Cells, dot, gather, sort_into_cells, unit
+from pcdreamer.surface.cells import MOST, Cells, dot, gather, sort_into_cells
 
 REACH = 2.4  # of a plane's neighbourhood, in spacings
 FEWEST = 5  # neighbours that make a plane
 LEVELS = 4  # of reach, each twice the last
-_LINES = unit(np.array([line for line in product((-1, 0, 1), repeat=3) if line > (0, 0, 0)], np.float32))
-
-
-def hints_for(points: np.ndarray, facing: np.ndarray, spacing: float) -> np.ndarray:
-    """`facing` [N, 3] at unit length, with the most open side in place of zeros."""
-    facing = unit(facing)
-    unknown = np.einsum("ij,ij->i", facing, facing) < 0.5
-    if unknown.any():
-        facing[unknown] = open_sides(points, spacing)[unknown]
-    return facing
 
 
 def fit_planes(
@@ -42,21 +30,6 @@ def fit_planes(
             break
         spacing *= 2
     return normals, areas
-
-
-def open_sides(points: np.ndarray, spacing: float) -> np.ndarray:
-    """For points [N, 3] within ±0.5, the mean of the directions [N, 3] from which each can be seen."""
-    votes = 1e-3 * points + np.float32(1e-6)  # What is hidden all round faces away from the middle.
-    pixel = np.float32(2 * spacing)
-    side = int(2 / pixel) + 2
-    for line in _LINES:
-        column, row = ((np.linalg.svd(line[None])[2][1:] @ points.T + 1) / pixel).astype(np.intp)
-        depth, cell = points @ line / pixel, column * side + row
-        for sign in (1, -1):
-            front = np.full(side * side, -np.inf, np.float32)
-            np.maximum.at(front, cell, sign * depth)
-            votes += np.exp(sign * depth - front[cell])[:, None] * (sign * line)
-    return unit(votes)
 
 
 @njit(cache=True, nogil=True)

@@ -7,38 +7,37 @@ from pcdreamer.mesh import Mesh
 from pcdreamer.surface.cells import MOST, Cells, dot, gather, sort_into_cells, unit
 from pcdreamer.surface.cloud import Cloud
 from pcdreamer.surface.crossings import advance
-from pcdreamer.surface.voxels import Grid, enclosed
+from pcdreamer.surface.voxels import SPACING, Grid, enclosed
 
+FINEST = 0.004  # the least spacing that the mesh follows
 THICKNESS = 0.35  # of a sheet that has points on one side only, in voxels
-ROUNDS = [(3, 3), (2.4, 3), (2, 2), (1.8, 1), (1.6, 1)]
-STEP, TRUST = 0.8, 10
+TRUST = 10  # how much harder an observed point pulls than a new one
+ROUNDS = (3, 3), (2.4, 3), (2, 2), (1.8, 1), (1.6, 1)  # the points' reach in spacings, and steps of smoothing
 
 
 def wrap(cloud: Cloud) -> Mesh:
-    """A closed, manifold mesh that faces outward."""
-    spacing = max(cloud.spacing, float(cloud.areas.mean()) ** 0.5)
-    step = float(np.clip(STEP * spacing, 0.003, 0.02))
-    reach = max(step, spacing)
-    grid = Grid.around(cloud.points, step, reach)
-    corners, quads = _boundary(enclosed(cloud, grid, reach))
-    vertices, faces = (
-        (corners * step + grid.corner).astype(np.float32),
-        quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3),
-    )
+    """A closed, manifold mesh that faces outward, and whose faces do not cross."""
+    spacing = max(cloud.spacing, float(cloud.areas.mean()) ** 0.5, FINEST)
+    grid = Grid.around(cloud.points, spacing / SPACING)
+    corners, quads = _boundary(enclosed(cloud, grid))
+    vertices = (corners * grid.step + grid.corner).astype(np.float32)
+    faces = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
     weights = cloud.areas / spacing**2 * np.where(cloud.observed, np.float32(TRUST), np.float32(1))
-    for width, relax in ROUNDS:
-        cells = sort_into_cells(cloud.points, width * reach)
+    for reach, steps in ROUNDS:
         goal = vertices
-        for _ in range(relax):
+        for _ in range(steps):
             goal = _relaxed(goal, quads)
         outward = unit(_relaxed(_vertex_normals(goal, quads), quads))
-        moves = _pull(cells, cloud.normals[cells.rows], weights[cells.rows], goal, outward, THICKNESS * step)
-        vertices = advance(vertices, goal + outward * moves[:, None], faces, step)
+        cells = sort_into_cells(cloud.points, reach * spacing)
+        moves = _pull(
+            cells, cloud.normals[cells.rows], weights[cells.rows], goal, outward, THICKNESS * grid.step
+        )
+        vertices = advance(vertices, goal + outward * moves[:, None], faces, grid.step)
     return Mesh(vertices, faces)
 
 
 def _boundary(solid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The corners [V, 3] and the squares [Q, 4] between solid and empty voxels, anticlockwise from outside."""
+    """The corners [V, 3] and the squares [Q, 4] around the solid voxels, anticlockwise from outside."""
     strides, flat, quads = [solid[0].size, solid.shape[2], 1], solid.ravel(), []
     for axis, stride in enumerate(strides):
         first = np.flatnonzero(flat[:-stride] != flat[stride:])
@@ -88,7 +87,10 @@ def _pull(
     outward: np.ndarray,
     thickness: float,
 ) -> np.ndarray:
-    """How far [V] each vertex must move outward to lie among the points beside it."""
+    """How far [V] each vertex must move outward to lie among the points beside it.
+
+    Points that face the other way count only where there are no others, and keep it `thickness` away.
+    """
     near, closeness = np.empty(MOST, np.int32), np.empty(MOST, np.float32)
     moves = np.empty(len(vertices), np.float32)
     for vertex in range(len(vertices)):

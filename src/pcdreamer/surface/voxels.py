@@ -1,7 +1,7 @@
 """Which voxels a cloud encloses.
 
-The winding number fills the solid parts and bridges holes. Sheets, wires and patches with wrong normals enclose
-nothing, so a thin layer around every point is added.
+The winding number fills the solid parts and bridges holes. Sheets, wires and patches with wrong normals
+enclose nothing, so a thin layer around every point is added.
 """
 
 from typing import NamedTuple
@@ -9,13 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from pcdreamer.surface.cells import dots
 from pcdreamer.surface.cloud import Cloud
 
 INSIDE = 0.55  # Beside a lone sheet, the winding number comes up to 0.5.
-LAYER = 1.0  # The radius around each point that is solid in any case, in voxels or spacings.
-WIDE, CROWDED, GRAZING, START = 2.5, 0.55, 0.3, 2.5
-BORDER = 4  # empty voxels around the cloud
-SIGHT = 0.06  # This much of the way from an observed point to the camera is kept clear.
+SPACING = 1.25  # voxels between points, and the radius of the layer around each
+CROWDED = 0.55  # Pinholes close where points are this dense, as a share of the middle of a sheet.
+SIGHT = 0.1  # This much of the way from an observed point to the camera is kept clear,
+GRAZING = 0.3  # unless the cosine of its angle to the normal is lower.
+CRUMB = 0.004  # Loose parts with less than this share of the points are dropped.
+BORDER = 5  # voxels around the cloud
+ROUGH_VOXELS = 200_000
 
 
 class Grid(NamedTuple):
@@ -24,9 +28,9 @@ class Grid(NamedTuple):
     shape: tuple[int, ...]
 
     @classmethod
-    def around(cls, points: np.ndarray, step: float, margin: float = 0.0) -> "Grid":
+    def around(cls, points: np.ndarray, step: float) -> "Grid":
         """For points that are centred on the origin."""
-        half = np.ceil((np.abs(points.T).max(1) + margin) / step).astype(int) + BORDER
+        half = np.ceil(np.abs(points.T).max(1) / step).astype(int) + BORDER
         return cls((-step * half).astype(np.float32), step, tuple(2 * half + 1))
 
     def enter(self, points: np.ndarray) -> np.ndarray:
@@ -59,34 +63,30 @@ def winding(cloud: Cloud, grid: Grid) -> np.ndarray:
 def rough_volume(cloud: Cloud) -> float:
     """The volume inside the cloud, on a coarse grid and without the layer that keeps thin parts."""
     extents = 2 * np.abs(cloud.points.T).max(1) + 0.05
-    grid = Grid.around(cloud.points, float(extents.prod() / 200_000) ** (1 / 3))
+    grid = Grid.around(cloud.points, float(extents.prod() / ROUGH_VOXELS) ** (1 / 3))
     return float(((winding(cloud, grid) - 0.25) * 2).clip(0, 1).sum() * grid.step**3)
 
 
-def enclosed(cloud: Cloud, grid: Grid, reach: float) -> np.ndarray:
-    """The solid voxels. They hold no cavity, and neither they nor the rest touch by an edge or corner alone."""
+def enclosed(cloud: Cloud, grid: Grid) -> np.ndarray:
+    """The solid voxels. They hold no cavity, and their surface does not touch itself."""
     from scipy import ndimage
 
-    places, radius = grid.enter(cloud.points), LAYER * reach / grid.step
-    solid = winding(cloud, grid) > INSIDE
-    solid |= (
-        _spread(grid.shape, places, cloud.areas / grid.step**2, WIDE * radius)
-        > CROWDED * np.pi / 2 * (WIDE * radius) ** 2
-    )
-    solid |= _balls(grid, places, radius)
-    faced = cloud.observed & (np.einsum("ij,ij->i", cloud.normals, cloud.facing) > GRAZING)
-    ways = (
-        np.arange(START * radius, SIGHT / grid.step, radius, np.float32)[:, None, None] * cloud.facing[faced]
-    )
-    solid &= ~_balls(grid, (places[faced] + ways).reshape(-1, 3), radius)
-    solid |= _balls(grid, places[cloud.observed], radius)
+    places, wide = grid.enter(cloud.points), 2.5 * SPACING
+    solid = (winding(cloud, grid) > INSIDE) | _balls(grid, places)
+    solid |= _spread(grid.shape, places, cloud.areas / grid.step**2, wide) > CROWDED * np.pi / 2 * wide**2
+
+    # Nothing new may cover what was observed.
+    faced = cloud.observed & (dots(cloud.normals, cloud.facing) > GRAZING)
+    ways = np.arange(wide, SIGHT / grid.step, SPACING, np.float32)[:, None, None] * cloud.facing[faced]
+    solid &= ~_balls(grid, (places[faced] + ways).reshape(-1, 3))
+    solid |= _balls(grid, places[cloud.observed])
     solid = np.pad(solid[2:-2, 2:-2, 2:-2], 2)
 
     parts, count = ndimage.label(solid, np.ones((3, 3, 3)))
     part = parts[tuple(np.rint(places).astype(int).T)]
     weight = np.bincount(part, np.where(cloud.observed, 20, 1), count + 1)
     weight[0] = 0
-    solid = (weight >= min(0.004 * len(places), weight.max()))[parts]
+    solid = (weight >= min(CRUMB * len(places), weight.max()))[parts]
     while True:
         spaces = ndimage.label(~solid)[0]
         solid = spaces != spaces[0, 0, 0]
@@ -95,7 +95,7 @@ def enclosed(cloud: Cloud, grid: Grid, reach: float) -> np.ndarray:
 
 
 def _pinches() -> np.ndarray:
-    """For each way to fill 2x2x2 voxels, one more to fill if the surface there is not one disc, or else -1."""
+    """For each way to fill 2x2x2 voxels, one more to fill if the surface touches itself there, or -1."""
     table = np.full(256, -1, np.int8)
     for code in range(1, 255):
         full = {corner for corner in range(8) if code >> corner & 1}
@@ -141,13 +141,13 @@ def _add_divergence(field: np.ndarray, places: np.ndarray, normals: np.ndarray) 
                 field[i + di, j + dj, k + dk] -= flow
 
 
-def _balls(grid: Grid, places: np.ndarray, radius: float) -> np.ndarray:
-    return _spread(grid.shape, places, np.ones(len(places), np.float32), radius) > 0
+def _balls(grid: Grid, places: np.ndarray) -> np.ndarray:
+    return _spread(grid.shape, places, np.ones(len(places), np.float32), SPACING) > 0
 
 
 @njit(cache=True, nogil=True)
 def _spread(shape: tuple[int, ...], places: np.ndarray, weights: np.ndarray, radius: float) -> np.ndarray:
-    """At each voxel, the sum over places [N, 3] of weights [N] times 1 - (distance / radius)², if positive."""
+    """At each voxel, the sum over places [N, 3] of weights times 1 - (distance / radius)², if positive."""
     sums = np.zeros(shape, np.float32)
     for row in range(len(places)):
         x, y, z = places[row, 0], places[row, 1], places[row, 2]
