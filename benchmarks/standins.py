@@ -15,13 +15,13 @@ from scipy.spatial import cKDTree
 
 from pcdreamer import io
 from pcdreamer.dream import BuiltinPrior
-from pcdreamer.multiview.agree import finished
+from pcdreamer.multiview.agree import Metric, finished
 from pcdreamer.multiview.prior import MultiviewPrior
 from pcdreamer.pipeline import Completer
 from pcdreamer.render import rasterise
 from pcdreamer.sensor import photograph
 from pcdreamer.training.targets import make_target
-from pcdreamer.views import Camera, Views
+from pcdreamer.views import Camera
 
 FAULTS = ("blurred and warped", "wrong view", "mirrored", "flipped")
 TANGENT = np.tan(np.radians(33.8 / 2))
@@ -102,14 +102,14 @@ class StandIns:
 
     def true_views(self, kept, side, stride, to_framed):
         """The last orbit's metric depth; `to_framed` is the turn, scale and shift from the mesh's frame."""
-        cameras, depths = [], []
+        views = []
         for number in kept:
             frame, position, half, pinhole = shot = self.shots[number]
             middle = np.full(2, (side - 1) / 2 / stride)
             camera = Camera(position, frame * [[1], [-1], [-1]], 2 * half * stride / side, middle, pinhole)
-            cameras.append(camera.moved(*to_framed))
-            depths.append(self._render(self.mesh, shot, side)[0][::stride, ::stride] * to_framed[1])
-        return Views.of_cameras(cameras, depths, [np.ones_like(depth) for depth in depths])
+            depth = self._render(self.mesh, shot, side)[0][::stride, ::stride] * to_framed[1]
+            views.append(Metric(camera.moved(*to_framed), depth, np.ones_like(depth)))
+        return views
 
     def _turn(self, azimuth):
         return -azimuth if self.fault == "mirrored" else azimuth

@@ -70,6 +70,11 @@ def write_views(folder: AnyPath, framed: FramedScan, views: Views) -> None:
         else:
             entry |= {"pixel_width": camera.pixel, "principal": camera.principal.tolist()}
         entries.append(entry)
+    for view in range(len(entries), MAX_VIEWS):  # of an earlier, larger set
+        if (trust := folder / "trust" / f"{view:02d}.pfm").exists():
+            with naming(folder):
+                (folder / trust.name).unlink(missing_ok=True)
+                trust.unlink()
     index = {
         "format_version": FORMAT_VERSION,
         "depth": "metric",

@@ -15,11 +15,12 @@ FILLED = 0.6  # the most that filled surface is trusted
 MARCH = np.arange(0, 0.12, 0.006)  # how far filled surface may be pushed back
 
 
-class Witness:
-    """The space that one view shows to be empty."""
+class Metric:
+    """One view with metric depth, and the space that it shows to be empty."""
 
-    def __init__(self, camera: Camera, depth: np.ndarray) -> None:
-        self.camera, self.front = camera, ndimage.minimum_filter(depth, 3)
+    def __init__(self, camera: Camera, depth: np.ndarray, trust: np.ndarray) -> None:
+        self.camera, self.depth, self.trust = camera, depth, trust
+        self.points, self.front = camera.surface(depth)[:, :3], ndimage.minimum_filter(depth, 3)
         self.beside = ndimage.distance_transform_edt(np.isinf(depth)) - 0.5
 
     def sees_through(self, points: np.ndarray) -> np.ndarray:
@@ -31,64 +32,55 @@ class Witness:
             beside > 0, (beside - 0.5) * self.camera.width(depth), self.front[pixel] - depth
         ).clip(0)
 
+    def flying(self) -> np.ndarray:
+        """The pixels part way down a cliff: a depth network's blur between surfaces, or one seen edge-on."""
+        flying, limit = np.zeros(self.depth.shape, bool), STEEPEST * self.camera.width(self.depth)
+        for image, steep, found in ((self.depth, limit, flying), (self.depth.T, limit.T, flying.T)):
+            with np.errstate(invalid="ignore"):
+                rise = np.diff(image, axis=0)
+                least = np.minimum(abs(rise[1:]), abs(rise[:-1]))
+                found[1:-1] |= (rise[1:] * rise[:-1] > 0) & (least > steep[1:-1])
+        return flying
 
-def residuals(views: Views) -> list[np.ndarray]:
-    """For each view, by how much [V, N] each view sees through its pixels."""
-    pairs = list(zip(views.cameras(), views.depth, strict=True))
-    witnesses = [Witness(*pair) for pair in pairs]
-    clouds = [camera.surface(depth)[:, :3] for camera, depth in pairs]
-    return [np.array([witness.sees_through(cloud) for witness in witnesses]) for cloud in clouds]
+    def residuals(self, views: list["Metric"]) -> np.ndarray:
+        """By how much [V, N] each of the views sees through this one's pixels."""
+        return np.array([view.sees_through(self.points) for view in views])
 
 
-def odd_one_out(views: Views) -> int | None:
+def odd_one_out(views: list[Metric]) -> int | None:
     """The view that takes part in most of the disagreement, if there is one."""
-    strife = np.array([gaps.clip(max=0.05).mean(1) for gaps in residuals(views)])
-    strife, count = strife + strife.T, len(strife)
-    if count < 4:
+    if (count := len(views)) < 4:
         return None
+    strife = np.array([view.residuals(views).clip(max=0.05).mean(1) for view in views])
+    strife = strife + strife.T
     odd = int(strife.sum(1).argmax())
     own = strife[odd].sum() / (count - 1)
     rest = (strife.sum() - 2 * strife[odd].sum()) / ((count - 1) * (count - 2))
     return odd if own > 4 * rest + 0.002 else None
 
 
-def _flying(camera: Camera, depth: np.ndarray) -> np.ndarray:
-    """The pixels part way down a cliff: a depth network's blur between two surfaces, or one seen edge-on."""
-    flying, limit = np.zeros(depth.shape, bool), STEEPEST * camera.width(depth)
-    for image, steep, found in ((depth, limit, flying), (depth.T, limit.T, flying.T)):
-        with np.errstate(invalid="ignore"):
-            rise = np.diff(image, axis=0)
-            found[1:-1] |= (rise[1:] * rise[:-1] > 0) & (
-                np.minimum(abs(rise[1:]), abs(rise[:-1])) > steep[1:-1]
-            )
-    return flying
-
-
-def _judged(views: Views, scan: np.ndarray) -> Views:
-    """The views with their residuals, each pixel's own and its whole view's, taken out of their trust."""
-    depths, trusts = views.depth.copy(), views.trust.copy()
-    tree = cKDTree(views.back_project()[::3, :3], balanced_tree=False)
+def _judged(views: list[Metric], scan: np.ndarray) -> Views:
+    """The views less their refuted pixels. Trust falls with a pixel's residual, its view's and the scan's."""
+    tree = cKDTree(np.concatenate([view.points for view in views])[::3], balanced_tree=False)
     astray = max(float(np.median(tree.query(scan[:500])[0])) - 0.006, 0)  # less the spacing of pixels
-    for depth, trust, gaps in zip(depths, trusts, residuals(views), strict=True):
-        shown, gaps = np.isfinite(depth), np.sort(gaps, axis=0)
+    depths, trusts = [view.depth.copy() for view in views], [view.trust.copy() for view in views]
+    for view, depth, trust in zip(views, depths, trusts, strict=True):
+        shown, gaps = np.isfinite(depth), np.sort(view.residuals(views), axis=0)
         own = gaps[-1].clip(max=3 * DOUBT)
         trust[shown] *= np.exp(-(own + own.mean() + astray) / DOUBT)
-        if len(gaps) > 1:
-            depth[shown] = np.where(gaps[-2] > REFUTED, np.inf, depth[shown])
-    for camera, depth, trust in zip(views.cameras(), views.depth, trusts, strict=True):
-        trust[_flying(camera, depth)] /= 2
-    return Views.of_cameras(views.cameras(), list(depths), list(trusts))
+        trust[view.flying()] /= 2
+        depth[shown] = np.where(gaps[-2] > REFUTED, np.inf, depth[shown])
+    return Views.of_cameras([view.camera for view in views], depths, trusts)
 
 
-def finished(views: Views, scan: np.ndarray, spare: Views) -> Views:
-    """The views, judged, and those parts of the `spare` ones that neither they nor the scan have seen.
+def finished(views: list[Metric], scan: np.ndarray, spare: Views) -> Views:
+    """Two or more views, judged, and those parts of the `spare` ones that neither they nor the scan show.
 
     Level views miss tops and undersides. Spare surface is first pushed out of any space that they show empty.
     """
-    witnesses = [Witness(*pair) for pair in zip(views.cameras(), views.depth, strict=True)]
-    views = _judged(views, scan)
-    cameras, depths, trusts = views.cameras(), list(views.depth), list(views.trust)
-    known = np.concatenate([views.back_project()[:, :3], scan[:16_000]])
+    judged = _judged(views, scan)
+    cameras, depths, trusts = judged.cameras(), list(judged.depth), list(judged.trust)
+    known = np.concatenate([judged.back_project()[:, :3], scan[:16_000]])
     tree = cKDTree(known[::2], balanced_tree=False)
     for camera, depth, trust in zip(spare.cameras(), spare.depth, spare.trust, strict=True):
         row, column = np.nonzero(np.isfinite(depth))
@@ -99,7 +91,7 @@ def finished(views: Views, scan: np.ndarray, spare: Views) -> Views:
             along = depth[row[rays], column[rays]] + push
             rays, along = (part[along < cover[rays] - SEEN / 2] for part in (rays, along))
             points = starts[rays] + along[:, None] * steps[rays]
-            empty = np.max([witness.sees_through(points) for witness in witnesses], axis=0) > 0.002
+            empty = np.max([view.sees_through(points) for view in views], axis=0) > 0.002
             new = np.isinf(tree.query(points[~empty], distance_upper_bound=SEEN)[0])
             image[row[rays[~empty][new]], column[rays[~empty][new]]] = along[~empty][new]
             if not len(rays := rays[empty]):

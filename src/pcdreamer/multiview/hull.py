@@ -44,8 +44,8 @@ class Hull:
         rest = min(([view for view in everyone if view != odd] for odd in everyone), key=self.strife)
         return rest if self.strife(rest) < 0.3 * self.strife(everyone) - 1e-4 else everyone
 
-    def first_law(self, number: int, chosen: list[int]) -> np.ndarray:
-        """The law that brings a view's surface as far forward as the chosen views' hull allows.
+    def first_law(self, number: int, chosen: list[int]) -> tuple[np.ndarray, float]:
+        """The law that brings a view's surface as far forward as the hull allows, and the room left.
 
         A surface lies behind the hull's front, and touches it wherever another view sees its outline.
         """
@@ -56,4 +56,10 @@ class Hull:
         needed = entry - np.array([view.depths(law)[rays] for law in laws])
         laws[:, 0] = np.quantile(needed, 1 - TOUCHING, axis=1)
         behind = laws[:, :1] - needed
-        return laws[np.maximum(TOUCHING * behind, (TOUCHING - 1) * behind).mean(1).argmin()]
+        room = np.maximum(TOUCHING * behind, (TOUCHING - 1) * behind).mean(1)
+        return laws[room.argmin()], float(room.min())
+
+    def room(self) -> float:
+        """How loosely the views' surfaces fit the hull. Depth that runs the wrong way fits it loosely."""
+        everyone = list(range(len(self.views)))
+        return sum(self.first_law(number, everyone)[1] for number in everyone)

@@ -18,7 +18,7 @@ def _without_specks(mask: np.ndarray) -> np.ndarray:
 
 
 def _painted(image: np.ndarray) -> np.ndarray:
-    """Where an image [S, S, 3] differs from its border. A soft edge is cut half way up."""
+    """Where an image [S, S, 3] differs from its border. A soft edge loses its faintest third."""
     change = np.abs(image - np.median(_border(image), axis=0))
     change = np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2])
     noise = max(FAINTEST, 4 * float(np.median(_border(change))))
@@ -62,24 +62,18 @@ def cut_from_background(nearness: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.where(mask, np.where(sunk, crest, nearness), np.nan)
 
 
-def nearness_of_depth(image: np.ndarray) -> np.ndarray:
-    """A depth map [S, S] of either polarity with larger made nearer, and NaN on its background.
+def mask_of_depth(image: np.ndarray) -> np.ndarray:
+    """The object in a depth map [S, S] of either polarity, whose border is mostly background.
 
-    The background is the far end, and holds the border. If it is not one value, Otsu's threshold parts it.
+    If the background is not one value, Otsu's threshold parts it from the object.
     """
-    image = image.astype(np.float32)
-    finite = np.isfinite(image)
-    if not finite.any():
-        return np.full_like(image, np.nan)
-    image = np.where(
-        finite, image, image[finite].max() + np.ptp(image[finite]) + 1 if (image > 1e30).any() else 0
-    )
-    image = image - np.median(_border(image))
-    image = image if image.max() >= -image.min() else -image
-    least = 1e-4 * image.max()
-    if np.quantile(np.abs(_border(image)), 0.6) > least:
-        values = np.sort(image, axis=None).astype(np.float64)
-        below = np.arange(1, len(values))
-        spread = np.cumsum(values - values.mean())[:-1] ** 2 / (below * below[::-1])
-        least = values[spread.argmax()]
-    return np.where(_without_specks(image > least), image, np.nan)
+    if np.isfinite(_border(image)).mean() < 0.5:
+        return np.isfinite(image)
+    change = np.nan_to_num(image - np.nanmedian(_border(image)).astype(np.float64), posinf=0, neginf=0)
+    if (_border(change) == 0).mean() > 0.6:
+        return _without_specks(change != 0)
+    change = change if change.max() >= -change.min() else -change
+    values = np.sort(change, axis=None)
+    below = np.arange(1, len(values))
+    spread = np.cumsum(values - values.mean())[:-1] ** 2 / (below * below[::-1])
+    return _without_specks(change > values[spread.argmax()])

@@ -1,5 +1,6 @@
 """The paper's chain as a prior: depth image, painting, new views, their inverse depth, and the fit."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +10,16 @@ from pcdreamer.dream import Prior
 from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan
 from pcdreamer.io.views import Posed
-from pcdreamer.multiview import agree, picture
+from pcdreamer.multiview import picture
+from pcdreamer.multiview.agree import Metric, finished, odd_one_out
 from pcdreamer.multiview.fit import fit
 from pcdreamer.multiview.hull import Hull
-from pcdreamer.multiview.masks import cut_from_background, mask_of_colour, nearness_of_depth
+from pcdreamer.multiview.masks import cut_from_background, mask_of_colour, mask_of_depth
 from pcdreamer.multiview.relative import Relative
 from pcdreamer.multiview.rigs import ELEVATION, FRAMES, SIDES, Name, Rig
 from pcdreamer.views import Camera, Views
 
+MOST_VIEWS = 24  # Every view is compared with every other.
 FEWEST_PIXELS = 20  # A view that shows less says nothing.
 
 
@@ -48,7 +51,7 @@ class MultiviewPrior:
                 rig.views(len(image)), colours, self.networks.inverse_depth(colours), normals, strict=True
             )
         ]
-        return resolve(views, scan, rig.camera, spare, rng)
+        return _resolve(_showing(views), scan, rig.camera, spare, rng)
 
 
 def rig_for(name: Name, scan: FramedScan, spare: Views) -> tuple[Rig, np.ndarray]:
@@ -64,56 +67,71 @@ def rig_for(name: Name, scan: FramedScan, spare: Views) -> tuple[Rig, np.ndarray
 
 def resolve_posed(posed: Posed, scan: FramedScan, spare: Views, rng: np.random.Generator) -> Views:
     """Metric views from relative ones whose cameras are known."""
+    if len(posed.cameras) > MOST_VIEWS:
+        raise InputError(f"{len(posed.cameras)} relative views are over the limit of {MOST_VIEWS}")
     inverse = posed.kind == "relative_inverse"
-    views = [
+    views = _showing(
         Relative(camera, image if inverse else -image, trust, inverse)
         for camera, image, trust in zip(posed.cameras, posed.images, posed.trusts, strict=True)
-    ]
-    return resolve(views, scan, None, spare, rng)
+    )
+    if np.median([view.misses(scan.points[:500]) for view in views]) > 0.5:
+        raise InputError("the scan lies outside the silhouettes; cameras must be in its frame and units")
+    return _resolve(views, scan, None, spare, rng)
 
 
 def resolve_unposed(
     name: Name, images: list[np.ndarray], scan: FramedScan, spare: Views, rng: np.random.Generator
 ) -> Views:
-    """Metric views from a model's six bare depth maps, which were generated from the sensor's side."""
+    """Metric views from a model's six bare depth maps, which were generated from the sensor's side.
+
+    Such files state neither their polarity nor the object's share of the image. The hull tells the one, and
+    the object's height in the first view the other.
+    """
     if len(set(map(np.shape, images))) > 1 or images[0].shape[0] != images[0].shape[1]:
         raise InputError("the six views must be square and of one size")
     (rig, shown), side = rig_for(name, scan, spare), len(images[0])
-    nearness = [nearness_of_depth(image) for image in images]
-    # How much of the image the object took is not stored, but its height in the first view tells.
-    rows = np.flatnonzero(np.isfinite(nearness[0]).any(1))
+    masks = [mask_of_depth(image) for image in images]
+    rows = np.flatnonzero(masks[0].any(1))
     scale = np.ptp(rig.views(side)[0].project(shown)[0]) / (np.ptp(rows) + 1) if len(rows) else 1
     rig = Rig(name, rig.camera.moved(np.eye(3), scale, (1 - scale) * rig.centre))
-    cameras = rig.views(side)
-    views = [Relative(camera, image, None, True) for camera, image in zip(cameras, nearness, strict=True)]
-    return resolve(views, scan, rig.camera, spare, rng)
+    either = [
+        _showing(
+            Relative(camera, np.where(mask, sign * image, np.nan), None, True)
+            for camera, image, mask in zip(rig.views(side), images, masks, strict=True)
+        )
+        for sign in (1.0, -1.0)
+    ]
+    return _resolve(min(either, key=lambda views: Hull(views, rng).room()), scan, rig.camera, spare, rng)
 
 
-def resolve(
+def _showing(views: Iterable[Relative]) -> list[Relative]:
+    views = [view for view in views if len(view.values) >= FEWEST_PIXELS]
+    if len(views) < 2:
+        raise InputError("fewer than two of the views show an object, so their depth cannot be fitted")
+    return views
+
+
+def _resolve(
     views: list[Relative], scan: FramedScan, first: Camera | None, spare: Views, rng: np.random.Generator
 ) -> Views:
     """Fit the views, drop one that is of another object, judge the rest and fill what they miss.
 
     `first` is the camera that they were generated from, or None if their own cameras are exact.
     """
-    views = [view for view in views if len(view.values) >= FEWEST_PIXELS]
-    if len(views) < 2:
-        raise InputError("fewer than two of the views show an object, so their depth cannot be fitted")
     hull = Hull(views, rng)
 
-    def fitted(chosen: list[int]) -> Views:
+    def fitted(chosen: list[int]) -> list[Metric]:
         some = [views[number] for number in chosen]
         for number in chosen:
-            views[number].law = hull.first_law(number, chosen)
+            views[number].law = hull.first_law(number, chosen)[0]
         pose = fit(some, scan.points, _sensor(scan), first, rng)
-        cameras, depths = [pose.undone(v.camera) for v in some], [v.image() / pose.scale for v in some]
-        return Views.of_cameras(cameras, depths, [view.trust for view in some])
+        return [Metric(pose.undone(view.camera), view.image() / pose.scale, view.trust) for view in some]
 
     chosen = hull.agreeing()
     metric = fitted(chosen)
-    if (odd := agree.odd_one_out(metric)) is not None:
+    if (odd := odd_one_out(metric)) is not None:
         metric = fitted(chosen[:odd] + chosen[odd + 1 :])
-    return agree.finished(metric, scan.points, spare)
+    return finished(metric, scan.points, spare)
 
 
 def _sensor(scan: FramedScan) -> np.ndarray:

@@ -48,6 +48,13 @@ class Relative:
             [np.ones_like(stretch), self.values * stretch, (scale * self.values) ** 2 * stretch], 1
         )
 
+    def misses(self, points: np.ndarray) -> float:
+        """The share of points [N, 3] that lie behind the camera or far from the silhouette."""
+        row, column, depth = self.camera.project(points)
+        pixel = pixel_of(row, column, self.mask.shape)
+        gaps = self.outline[pixel] + np.hypot(row - pixel[0], column - pixel[1])
+        return float(np.mean((gaps * self.camera.width(depth) > 0.1) | (self.camera.pinhole & (depth <= 0))))
+
     def image(self) -> np.ndarray:
         depth = np.full(self.mask.shape, np.inf, np.float32)
         depth[self.mask] = self.depths()
