@@ -10,7 +10,7 @@ from pcdreamer.surface.crossings import advance
 from pcdreamer.surface.voxels import SPACING, Grid, enclosed
 
 FINEST = 0.004  # the least spacing that the mesh follows
-THICKNESS = 0.35  # of a sheet that has points on one side only, in voxels
+THICKNESS = 0.5  # of a sheet that has points on one side only, in voxels
 TRUST = 10  # how much harder an observed point pulls than a new one
 ROUNDS = (3, 3), (2.4, 3), (2, 2), (1.8, 1), (1.6, 1)  # the points' reach in spacings, and steps of smoothing
 
@@ -24,15 +24,13 @@ def wrap(cloud: Cloud) -> Mesh:
     faces = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
     weights = cloud.areas / spacing**2 * np.where(cloud.observed, np.float32(TRUST), np.float32(1))
     for reach, steps in ROUNDS:
-        goal = vertices
-        for _ in range(steps):
-            goal = _relaxed(goal, quads)
-        outward = unit(_relaxed(_vertex_normals(goal, quads), quads))
+        goal = _relaxed(vertices, quads, steps)
+        outward = unit(_relaxed(_vertex_normals(goal, quads), quads, 2))
         cells = sort_into_cells(cloud.points, reach * spacing)
         moves = _pull(
             cells, cloud.normals[cells.rows], weights[cells.rows], goal, outward, THICKNESS * grid.step
         )
-        vertices = advance(vertices, goal + outward * moves[:, None], faces, grid.step)
+        vertices = advance(vertices, goal + _relaxed(outward * moves[:, None], quads, 1), faces, grid.step)
     return Mesh(vertices, faces)
 
 
@@ -48,8 +46,14 @@ def _boundary(solid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack(np.unravel_index(used, solid.shape)) + 0.5, corner.reshape(-1, 4).astype(np.int32)
 
 
+def _relaxed(values: np.ndarray, quads: np.ndarray, steps: int) -> np.ndarray:
+    for _ in range(steps):
+        values = _averaged(values, quads)
+    return values
+
+
 @njit(cache=True, nogil=True)
-def _relaxed(values: np.ndarray, quads: np.ndarray) -> np.ndarray:
+def _averaged(values: np.ndarray, quads: np.ndarray) -> np.ndarray:
     """Each vertex's values [V, 3] moved half-way to the mean of its neighbours'."""
     sums, counts = np.zeros(values.shape, np.float32), np.zeros(len(values), np.float32)
     for quad in range(len(quads)):
