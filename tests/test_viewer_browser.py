@@ -106,7 +106,7 @@ def test_a_scan_is_uploaded_shown_and_downloaded_in_its_own_tab_alone(context, u
 
         other.bring_to_front()
         assert "chair" not in other.locator("body").inner_text() and coloured(other) == (0, 0)
-        np.save(small := scan.with_name("small.npy"), chair.points / 10)
+        np.save(small := scan.with_name("small.npy"), np.resize(chair.points / 10, (1_500_000, 3)))  # 36 MB
         drop(other, small)
         expect(other.locator("#status")).to_contain_text("new points")
         name, points = download(other)

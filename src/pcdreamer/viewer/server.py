@@ -5,6 +5,7 @@ import ipaddress
 import json
 import os
 import socket
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from http import HTTPStatus
@@ -102,6 +103,7 @@ def serving(address: Address) -> Iterator[viser.ViserServer]:
     serve = websockets.serve
 
     def serve_guarded(handler: Any, *_: Any, process_request: Responder, **options: Any) -> Any:
+        options["ping_timeout"] = None  # The answer to a ping waits behind a long upload.
         return serve(
             handler, sock=address.socket, process_request=_guarded(process_request, address), **options
         )
@@ -109,6 +111,7 @@ def serving(address: Address) -> Iterator[viser.ViserServer]:
     with patch.object(websockets, "serve", serve_guarded), redirect_stdout(io.StringIO()):
         server = viser.ViserServer("127.0.0.1", 0, label="pcdreamer", verbose=False)
     try:
+        warnings.filterwarnings("ignore", "Queued .* on a closed connection")  # A tab may close during a job.
         server._websock_server.unregister_handler(_messages.ShareUrlRequest)  # It opens a public tunnel.
         server.gui.configure_theme(show_logo=False, show_share_button=False)
         yield server
