@@ -178,6 +178,6 @@ def test_masks_tell_highlights_from_holes_on_a_tinted_background():
 
 def test_the_background_does_not_bleed_into_the_outline():
     nearness = np.zeros((256, 256))
-    nearness[100:150, 100:150], nearness[101:149, 101:149] = 0.6, 1
-    cut = cut_from_background(nearness, nearness > 0)
+    nearness[99:151, 99:151], nearness[100:150, 100:150], nearness[101:149, 101:149] = 0.3, 0.6, 1
+    cut = cut_from_background(nearness, nearness > 0.5)
     assert (cut[100:150, 100:150] == 1).all() and np.isfinite(cut).sum() == 2500

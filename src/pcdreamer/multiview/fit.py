@@ -5,15 +5,17 @@ chose the orbit's centre, and its idea of upright need not be ours. The cameras 
 moves among them. Each Gauss-Newton step matches points anew, and tolerates less than the one before.
 """
 
+from copy import copy
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from pcdreamer.multiview.picture import closed_depth
 from pcdreamer.multiview.relative import Relative
-from pcdreamer.multiview.residuals import Cloud, Residuals, between_views, to_scan
-from pcdreamer.views import Camera
+from pcdreamer.multiview.residuals import Cloud, Residuals, between_views, to_scan, within_sight
+from pcdreamer.views import Camera, looking_from
 
 SAMPLES = 2400  # of the views' points are compared with the other views
 TARGETS = 9000  # of the views' points are what the scan is matched to
@@ -53,6 +55,21 @@ class Pose(NamedTuple):
         return Pose(self.turn @ turn, self.scale * scale, self.shift @ turn * scale + step[3:6])
 
 
+class _Sight:
+    """The scan's silhouette, as the sensor saw it."""
+
+    def __init__(self, scan: np.ndarray, sensor: np.ndarray) -> None:
+        distance = np.linalg.norm(sensor)
+        axes = looking_from(sensor[None].astype(np.float32))[0].astype(np.float64)
+        camera = Camera(sensor, axes, 0.008 / max(distance, 0.5), np.full(2, 99.5), True)
+        self.view = Relative(camera, -closed_depth(camera, scan, 200), None, False)
+
+    def at(self, pose: Pose) -> Relative:
+        view = copy(self.view)
+        view.camera = view.camera.moved(*pose)
+        return view
+
+
 def _step(residuals: list[Residuals], tolerance: float, moved: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """The change of the unknowns, which have `moved` from their first values. A spread of 0 holds one."""
     gaps, motion, weights = map(np.concatenate, zip(*residuals, strict=True))
@@ -66,17 +83,22 @@ def _step(residuals: list[Residuals], tolerance: float, moved: np.ndarray, sprea
 
 
 def _placed(
-    views: list[Relative], targets: Cloud, scan: np.ndarray, sensor: np.ndarray, first: Camera
+    views: list[Relative], targets: Cloud, scan: np.ndarray, sensor: np.ndarray, first: Camera, sight: _Sight
 ) -> Pose:
     """The scan's pose among views whose laws are held."""
     spread = np.append(np.zeros(3 * len(views)), 2 * POSE_SPREAD)
+
+    some = targets.at(np.arange(600))
 
     def settled(start: Pose) -> tuple[float, Pose]:
         facing, tree = targets.facing(start(sensor))
         slid = [start.slid(first, slide) for slide in np.linspace(-0.3, 0.3, 16)]
         pose = min(slid, key=lambda pose: tree.query(pose(scan[:60]), eps=1)[0].clip(max=0.06).mean())
         for tolerance in POSE_TOLERANCES:
-            residuals = [*to_scan(views, facing, tree, pose(scan), tolerance)]
+            residuals = [
+                *to_scan(views, facing, tree, pose(scan), tolerance),
+                within_sight(len(views), some, sight.at(pose), tolerance),
+            ]
             pose = pose.stepped(_step(residuals, tolerance, 0 * spread, spread)[-7:])
         distances, nearest = tree.query(pose(scan))
         above = np.abs(((pose(scan) - facing.points[nearest]) * facing.normals[nearest]).sum(1))
@@ -101,6 +123,7 @@ def fit(
     rng: np.random.Generator,
 ) -> Pose:
     """Refine the views' laws in place. Given the camera that they were generated from, find the pose too."""
+    sight = None if first is None else _Sight(scan, sensor)
     scan, count, pose = scan[:SCAN_SAMPLES].astype(np.float64), len(views), Pose()
     ends = np.cumsum([0] + [len(view.values) for view in views])
     samples, targets = (
@@ -115,7 +138,7 @@ def fit(
             view.law = np.maximum(view.law + change, (-np.inf, 0, -1))
         return pose.stepped(step[-7:])
 
-    if first is not None:
+    if first is not None and sight is not None:
         for tolerance in TOLERANCES[::2]:
             cloud = Cloud.of(views)
             advance(
@@ -123,12 +146,14 @@ def fit(
                 tolerance,
                 np.append(laws, still),
             )
-        pose = _placed(views, Cloud.of(views).at(targets), scan[:300], sensor, first)
+        pose = _placed(views, Cloud.of(views).at(targets), scan[:300], sensor, first, sight)
     for tolerance in TOLERANCES if first is None else TOLERANCES[3:]:
         cloud = Cloud.of(views)
         residuals = [
             *between_views(views, cloud, cloud.at(samples), tolerance),
             *to_scan(views, *cloud.at(targets).facing(pose(sensor)), pose(scan), tolerance),
         ]
+        if sight is not None:
+            residuals.append(within_sight(count, cloud.at(samples), sight.at(pose), tolerance))
         pose = advance(residuals, tolerance, np.append(laws, still if first is None else POSE_SPREAD))
     return pose

@@ -1,13 +1,15 @@
 """What silhouettes alone say: which view is of another object, and a first depth for the rest."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pcdreamer.multiview.relative import Relative, pixel_of
 
 RAYS = 300  # from each view
 STEPS = np.linspace(-0.75, 0.75, 121)  # along each, from the origin's plane
 SLACK = 0.004  # how far outside a silhouette still counts as inside
-TOUCHING = 0.05  # the share of a view's surface that is taken to lie on the hull, or outside it
+SCALES = np.linspace(0.01, 1.2, 60)  # the depths that a view's surface might span
+FORWARD = 0.03  # what lying a unit farther back costs, against lying a unit outside a silhouette
 
 
 def outside(view: Relative, points: np.ndarray) -> np.ndarray:
@@ -45,19 +47,24 @@ class Hull:
         return rest if self.strife(rest) < 0.3 * self.strife(everyone) - 1e-4 else everyone
 
     def first_law(self, number: int, chosen: list[int]) -> tuple[np.ndarray, float]:
-        """The law that brings a view's surface as far forward as the hull allows, and the room left.
+        """The law that brings a view's surface as far forward as the hull allows, and its cost.
 
         A surface lies behind the hull's front, and touches it wherever another view sees its outline.
         """
         view, rays = self.views[number], self.rays[number]
-        gaps = self.gaps[number][chosen].max(0)
-        entry = view.distance + STEPS[(gaps <= np.maximum(gaps.min(1, keepdims=True), SLACK)).argmax(1)]
-        laws = np.array([(0, scale, view.likely_bend) for scale in np.geomspace(0.005, 1.1, 60)])
-        needed = entry - np.array([view.depths(law)[rays] for law in laws])
-        laws[:, 0] = np.quantile(needed, 1 - TOUCHING, axis=1)
-        behind = laws[:, :1] - needed
-        room = np.maximum(TOUCHING * behind, (TOUCHING - 1) * behind).mean(1)
-        return laws[room.argmin()], float(room.min())
+        costs = (self.gaps[number][chosen] - SLACK).clip(0, 0.02).sum(0) + FORWARD * STEPS
+        costs = np.pad(costs, ((0, 0), (len(STEPS), len(STEPS))), constant_values=0.02 * len(chosen))
+        windows = sliding_window_view(costs, len(STEPS), axis=1)
+        totals = []
+        for scale in SCALES:
+            steps = np.rint(view.depths(np.array([0, scale, view.likely_bend]))[rays] / (STEPS[1] - STEPS[0]))
+            totals.append(
+                windows[np.arange(RAYS), len(STEPS) + steps.clip(-len(STEPS), len(STEPS)).astype(int)].mean(0)
+            )
+        best, middle = np.unravel_index(np.argmin(totals), (len(SCALES), len(STEPS)))
+        return np.array([view.distance + STEPS[middle], SCALES[best], view.likely_bend]), float(
+            np.min(totals)
+        )
 
     def room(self) -> float:
         """How loosely the views' surfaces fit the hull. Depth that runs the wrong way fits it loosely."""

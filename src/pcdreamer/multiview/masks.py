@@ -50,16 +50,18 @@ def mask_of_colour(colour: np.ndarray, nearness: np.ndarray, normals: np.ndarray
 def cut_from_background(nearness: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Inverse depth [S, S] with NaN beside the mask.
 
-    A depth network blurs the background into the outline. A pixel there that has sunk towards the
-    background takes its foremost neighbour's value.
+    A depth network blurs the outline, which shows as a halo around it. A pixel there that has sunk towards
+    the background then takes its foremost neighbour's value.
     """
-    if mask.all():
-        return nearness
     size = 2 * round(len(mask) / 160) + 1
-    crest = ndimage.maximum_filter(np.where(mask, nearness, -np.inf), size)
+    crest = ndimage.maximum_filter(np.where(mask, nearness, nearness.min()), size)
     background = ndimage.minimum_filter(nearness, 2 * size + 1)
-    sunk = ~ndimage.minimum_filter(mask, size) & (nearness < (1 - SUNK) * crest + SUNK * background)
-    return np.where(mask, np.where(sunk, crest, nearness), np.nan)
+    margin, halo = SUNK * (crest - background), ndimage.maximum_filter(mask, 3) & ~mask
+    if 2 * np.count_nonzero((nearness > background + margin) & halo) > np.count_nonzero(halo):
+        nearness = np.where(
+            ~ndimage.minimum_filter(mask, size) & (nearness < crest - margin), crest, nearness
+        )
+    return np.where(mask, nearness, np.nan)
 
 
 def mask_of_depth(image: np.ndarray) -> np.ndarray:

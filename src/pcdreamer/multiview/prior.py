@@ -101,7 +101,9 @@ def resolve_unposed(
         )
         for sign in (1.0, -1.0)
     ]
-    return _resolve(min(either, key=lambda views: Hull(views, rng).room()), scan, rig.camera, spare, rng)
+    seed = rng.integers(2**31)  # Both are judged by the same rays.
+    views = min(either, key=lambda views: Hull(views, np.random.default_rng(seed)).room())
+    return _resolve(views, scan, rig.camera, spare, rng)
 
 
 def _showing(views: Iterable[Relative]) -> list[Relative]:

@@ -108,6 +108,15 @@ def between_views(views: list[Relative], cloud: Cloud, some: Cloud, tolerance: f
         yield gaps, motion, _weight(gaps, tolerance)
 
 
+def within_sight(views: int, some: Cloud, sight: Relative, tolerance: float) -> Residuals:
+    """The views show nothing just outside the scan's silhouette. Without this a box's corner fits any size."""
+    gaps, ways = _beyond_outline(sight, some.points)
+    rows = np.flatnonzero(gaps > 0.002)
+    motion = some.at(rows).motion(ways[rows], views)
+    motion[:, -7:] = -_pose_motion(some.points[rows], ways[rows])
+    return gaps[rows], motion, _weight(gaps[rows], tolerance + 0.01)
+
+
 def to_scan(
     views: list[Relative],
     targets: Cloud,
