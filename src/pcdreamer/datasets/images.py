@@ -17,7 +17,7 @@ from pcdreamer.io.views import authors_layout
 
 SIDE = 224
 # The azimuths of each model's six files, and their elevation.
-_POSES = {
+_POSES: dict[str, tuple[list[float], float]] = {
     "wonder3d": ([0, 45, 90, 180, 270, 315], 0),
     "sv3d": ([(frame + 1) * 360 / 21 for frame in (0, 2, 5, 11, 16, 19)], 5),
 }
@@ -52,7 +52,7 @@ def _read_pfm(path: Path) -> np.ndarray:
     image = np.nan_to_num(read_values(path).astype(np.float32), posinf=0, neginf=0)
     if image.min() < -0.01 or image.max() > 1.01:
         image = (image - image.min()) / max(np.ptp(image), 1e-30)
-    return np.clip(Image.fromarray(image).resize((SIDE, SIDE), Image.Resampling.BILINEAR), 0, 1)
+    return np.asarray(Image.fromarray(image).resize((SIDE, SIDE), Image.Resampling.BILINEAR)).clip(0, 1)
 
 
 @dataclass(frozen=True)

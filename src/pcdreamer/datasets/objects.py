@@ -36,7 +36,9 @@ class Task(NamedTuple):
 def read_upright(path: Path, up: str) -> Mesh:
     """A mesh with its axis `up`, such as "z" or "-y", turned to +y."""
     mesh = io.read_mesh(path)
-    turn = np.array(_UPRIGHT[up[-1]], np.float32) * np.float32([[1], [-1], [-1]] if up[0] == "-" else 1)
+    turn = np.array(_UPRIGHT[up[-1]], np.float32)
+    if up[0] == "-":
+        turn[1:] *= -1
     return Mesh(mesh.vertices @ turn.T, mesh.faces)
 
 

@@ -69,7 +69,7 @@ class Pcn(Dataset):
                 category,
                 folder,
                 partial(read_pair, self.path, split, folder, name, None),
-                self.views and partial(self.views.read, folder, name),
+                partial(self.views.read, folder, name) if self.views else None,
                 varies=split == "train",
             )
             for folder, category, name in self._listed(split)

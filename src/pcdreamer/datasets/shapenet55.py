@@ -83,7 +83,7 @@ class ShapeNet55(Dataset):
         items = []
         for number, (folder, model) in enumerate(self._listed(split)):
             file = f"{folder}-{model}.npy"
-            images = self.views and partial(self.views.read, folder, model)
+            images = partial(self.views.read, folder, model) if self.views else None
             # Stepping by 7 goes through all 24 crops, and mixes the levels from the start.
             for level, corner in CROPS if split == "test" else [CROPS[7 * number % len(CROPS)]]:
                 name = model if split == "train" else f"{model}-{level}-{corner}"

@@ -9,7 +9,8 @@ from tqdm import tqdm
 
 from pcdreamer.errors import InputError
 
-Case, Result = TypeVar("Case"), TypeVar("Result")
+Case = TypeVar("Case")
+Result = TypeVar("Result")
 
 
 def cores() -> int:

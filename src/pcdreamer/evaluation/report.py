@@ -112,6 +112,8 @@ class Report:
         text = io.StringIO()
         writer = csv.DictWriter(text, list(cases[0]))
         writer.writeheader()
-        writer.writerows(case | {key: _as_text(case[key]) for key in ("name", "category")} for case in cases)
+        writer.writerows(
+            case | {key: _as_text(str(case[key])) for key in ("name", "category")} for case in cases
+        )
         # Without the byte order mark, Excel misreads names that are not ASCII.
         write_atomically(folder / CSV_FILE, text.getvalue().encode("utf-8-sig", errors="replace"))

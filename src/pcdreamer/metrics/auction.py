@@ -47,7 +47,7 @@ def _offers(
                 better += costs[i] < second
             for i in range(count if better else np.uint64(0)):
                 if costs[i] < first:
-                    best, first, second = np.int64(start + i), costs[i], first
+                    best, first, second = int(np.int64(start + i)), costs[i], first
                 elif costs[i] < second:
                     second = costs[i]
     return best, first, second

@@ -28,7 +28,7 @@ def partners_by_products(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
 class Way(NamedTuple):
     """From each point of one cloud to the nearest of the other."""
 
-    index: Tensor  # [B, N]
+    partner: Tensor  # [B, N]
     distance: Tensor  # [B, N], differentiable, with a gradient of 0 where it is 0
 
 
@@ -59,9 +59,11 @@ class Gaps(NamedTuple):
 
     def dcd(self, alpha: float = 1000) -> Tensor:
         def one_way(way: Way, other: Way) -> Tensor:
-            ones = torch.ones_like(way.index)
-            sharing = torch.zeros_like(other.index).scatter_add_(1, way.index, ones).gather(1, way.index)
-            sizes = way.index.shape[1] / other.index.shape[1]
+            ones = torch.ones_like(way.partner)
+            sharing = (
+                torch.zeros_like(other.partner).scatter_add_(1, way.partner, ones).gather(1, way.partner)
+            )
+            sizes = way.partner.shape[1] / other.partner.shape[1]
             return 1 - ((-alpha * way.distance.square()).exp() * sizes / sharing).mean(1)
 
         return (one_way(self.there, self.back) + one_way(self.back, self.there)) / 2

@@ -13,7 +13,7 @@ from pcdreamer.geometry import take
 from pcdreamer.metrics import auction
 from pcdreamer.metrics.clouds import Cloud, measured, on_threads
 
-EXACT = 2048  # points, up to which the best matching is found
+EXACT = 1024  # points, up to which the best matching is found
 
 
 def _match(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -35,6 +35,6 @@ def _mean_move(a: Tensor, b: Tensor) -> Tensor:
 def emd(a: Cloud, b: Cloud) -> Any:
     """The mean distance under the best one-to-one matching of two clouds of one size.
 
-    Above 2,048 points the answer can be up to 2% too high, and is never too low. It is found on the CPU.
+    Above 1,024 points the answer can be up to 2% too high, and is never too low. It is found on the CPU.
     """
     return measured(_mean_move, a, b)

@@ -98,6 +98,6 @@ def closest(queries: Tree, support: Tree) -> np.ndarray:
                 for i in range(np.uint64(spans[node, 0]), np.uint64(spans[node, 1])):
                     gap = (points[0, i] - x) ** 2 + (points[1, i] - y) ** 2 + (points[2, i] - z) ** 2
                     if gap < least:
-                        least, best = gap, np.int64(i)
+                        least, best = gap, int(np.int64(i))
         found[queries.rows[query]] = rows[best]
     return found
