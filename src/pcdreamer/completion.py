@@ -60,7 +60,8 @@ class Completion:
         """[M, 3] float32, of unit length and outward."""
         if self._origin is not None:
             origin, rows = self._origin
-            return np.concatenate([self._fitted(len(self.points) - len(rows)), origin.normals[rows]])
+            added, taken = len(self.points) - len(rows), origin.normals[rows]
+            return np.concatenate([self._fitted(added), taken]) if added else taken
         if len(self._cloud.points) < len(self.points):
             return self._fitted(len(self.points))
         return (self._cloud.normals @ self._box.axes).astype(np.float32)
@@ -123,6 +124,10 @@ class Completion:
 
     def _only(self, keep: np.ndarray) -> Completion:
         rows = np.flatnonzero(keep)
+        origin = self, rows
+        if self._origin is not None and not keep[: len(keep) - len(self._origin[1])].any():
+            source, taken = self._origin  # None of the added rows stay, so their normals are never needed.
+            origin = source, taken[keep[len(keep) - len(taken) :]]
         return replace(
             self,
             points=self.points[rows],
@@ -130,7 +135,7 @@ class Completion:
             observed=self.observed[rows],
             colours=None if self.colours is None else self.colours[rows],
             facing=self.facing[rows],
-            _origin=(self, rows),
+            _origin=origin,
         )
 
     @property

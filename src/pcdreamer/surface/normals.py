@@ -42,7 +42,7 @@ def _fit(
     out: np.ndarray,
     areas: np.ndarray,
 ) -> np.ndarray:
-    """Write the normals of `rows` into `out` and their `areas`, and return the rows that have too few neighbours."""
+    """Fill `out` with normals and `areas` at `rows`, and return the rows that have too few neighbours."""
     near, closeness = np.empty(MOST, np.int32), np.empty(MOST, np.float32)
     lonely, left = np.empty(len(rows), np.int64), 0
     support, scale = cells.points, 1 / cells.radius

@@ -77,7 +77,7 @@ def enclosed(cloud: Cloud, grid: Grid) -> np.ndarray:
 
     # Nothing new may cover what was observed.
     faced = cloud.observed & (dots(cloud.normals, cloud.facing) > GRAZING)
-    ways = np.arange(wide, SIGHT / grid.step, SPACING, np.float32)[:, None, None] * cloud.facing[faced]
+    ways = np.arange(wide, SIGHT / grid.step, SPACING, dtype=np.float32)[:, None, None] * cloud.facing[faced]
     solid &= ~_balls(grid, (places[faced] + ways).reshape(-1, 3))
     solid |= _balls(grid, places[cloud.observed])
     solid = np.pad(solid[2:-2, 2:-2, 2:-2], 2)
