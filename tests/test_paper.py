@@ -17,9 +17,8 @@ from pcdreamer.datasets import Pair, open_dataset
 from pcdreamer.paper.model import PaperModel
 from pcdreamer.paper.network import EDGES, EdgeConvolution, Inputs
 from pcdreamer.paper.placement import Placement
-from pcdreamer.pipeline import Completer
 from pcdreamer.training.config import PRESETS, configured, flag
-from pcdreamer.training.paper import Batches, Losses, PaperRecipe, hyper
+from pcdreamer.training.paper import Batches, Losses, PaperRecipe, _order, hyper
 
 SMALL = {
     "image_side": 32,
@@ -92,15 +91,13 @@ def test_a_short_run_beats_the_unchanged_scan(data, run):
 
 
 def test_any_scan_is_completed_in_its_own_frame(run, chair):
-    scan, completer = 1000 * chair.points + 5, Completer(count=3000, camera=(5, 5, 5))
-    framed = completer.frame(scan)
-    model, rng = paper.load(run, "cpu"), np.random.default_rng(0)
-    _, result = model.complete(framed, completer.dream(framed), 3000, rng)
+    scan = 1000 * chair.points + 5
+    result = pcdreamer.complete(scan, (5, 5, 5), count=3000, model=run)
     assert result.points.shape == (3000, 3) and 0 < result.observed.sum() < 3000
     assert gaps(result.points[result.observed], scan).max() == 0
     assert gaps(result.points, 1000 * chair.truth + 5).max() < 500
     with pytest.raises(pcdreamer.InputError, match="needs views"):
-        model.complete(framed, None, 3000, rng)
+        pcdreamer.complete(scan, model=run, prior="none")
 
 
 def test_a_paused_run_resumes_to_the_same_weights(data, resnet, tmp_path):
@@ -225,6 +222,15 @@ def test_a_scan_is_placed_as_the_dataset_places_its_objects():
 def test_bad_settings_name_their_cause(data, resnet, tmp_path, capsys, options, cause):
     assert train(data, tmp_path, resnet, *options.split()) == 1
     assert cause in capsys.readouterr().err.splitlines()[-1] and not (tmp_path / "config.json").exists()
+
+
+def test_a_broken_file_met_by_a_worker_gets_one_line(data, resnet, tmp_path, capsys):
+    copy = shutil.copytree(data, tmp_path / "data")
+    late = max(_order(0, 0, 4)[2:])  # Neither the first batch nor the first object, which are read at once.
+    (copy / f"views/box/{late}/00.pfm").write_text("broken")
+    assert train(copy, tmp_path / "run", resnet, "--workers", "1", "--no-tensorboard") == 1
+    printed = capsys.readouterr().err
+    assert "00.pfm" in printed.splitlines()[-1] and "Traceback" not in printed
 
 
 def test_a_pickled_backbone_is_refused(data, resnet, tmp_path, capsys):

@@ -1,5 +1,6 @@
 """The training loop, which every preset shares."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import count
@@ -76,6 +77,14 @@ def planned_length(done: int, timed: int, spent: float, left: float, decay_share
     return steps if done >= (1 - decay_share) * steps else 0
 
 
+def _plainly(loader: DataLoader[Any]) -> Iterator[Any]:
+    """A loader's batches, without the traceback that it wraps around a worker's complaint about a file."""
+    try:
+        yield from loader
+    except InputError as error:
+        raise InputError(str(error).strip().rpartition("InputError: ")[2]) from error
+
+
 def _loop(run: Run, began: float, workers: int, save_seconds: float, tensorboard: bool) -> None:
     recipe, processes, first = run.stepper.recipe, run.stepper.processes, run.step
     on_cuda, leads = processes.device.type == "cuda", processes.rank == 0
@@ -87,7 +96,7 @@ def _loop(run: Run, began: float, workers: int, save_seconds: float, tensorboard
 
     warm = saved = 0.0  # seconds after `began`
     with closing(Progress(run, tensorboard, shown=leads)) as progress:
-        for batch in loader:
+        for batch in _plainly(loader):
             losses = run.stepper(batch, run.step)
             run.step += 1
             if on_cuda and run.step % 8 == 0:
