@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import trimesh
 from PIL import Image
 
 import pcdreamer
@@ -99,6 +100,14 @@ def test_an_input_is_never_overwritten(run, tmp_path, arguments):
         ("scans/a.ply -o old.ply --model scans", "config.json"),
         ("scans/a.ply -o old.ply --points 0", "from 1 to"),
         ("scans/a.ply -o old.ply --mask m.png", "--intrinsics"),
+        ("scans/a.ply -o old.ply --mesh old.ply", "share this file"),
+        ("scans/a.ply -o old.ply --mesh scans/a.ply", "is an input"),
+        ("scans/a.ply -o old.ply --mesh mesh.fbx", ".fbx"),
+        ("scans/a.ply -o old.ply --preview look.jpg", ".jpg"),
+        ("scans -o out --mesh old.ply", "need a folder"),
+        ("scans/a.ply -o old.ply --samples 0", "from 1 to"),
+        ("scans/a.ply -o old.ply --samples 2 --prior none", "drawn from a prior"),
+        ("scans/a.ply -o old.ply --min-confidence 90", "from 0 to 1"),
         ("depth.png -o old.ply", "--intrinsics"),
     ],
 )
@@ -126,3 +135,26 @@ def test_the_demo_writes_clouds_and_a_picture(tmp_path):
     before, after = np.split(np.asarray(Image.open(tmp_path / "demo/demo-before-after.png"), int), 2)
     orange = [(half[..., 0] > half[..., 2] + 40).mean() for half in (before, after)]
     assert orange[0] == 0 and orange[1] > 0.05
+
+
+def test_a_mesh_a_preview_and_the_box_come_with_a_result(run, tmp_path, completed):
+    status, (line,), _ = run("scans/a.ply -o out.ply --mesh mesh.stl --preview look.png --json")
+    facts, mesh = json.loads(line), trimesh.load_mesh("mesh.stl")
+    assert status == 0 and mesh.is_watertight and np.isclose(facts["volume"], mesh.volume, rtol=1e-3)
+    assert np.allclose(facts["box"]["size"], completed.box().size) and Image.open("look.png").width > 600
+
+
+def test_each_of_several_scans_gets_its_own_mesh(run, tmp_path, chair):
+    io.write("scans/b.npy", chair.points)
+    assert run("scans -o out --mesh out/{stem}-mesh.obj --preview out --points 2000")[0] == 0
+    assert names(tmp_path / "out") == ["a-mesh.obj", "a.ply", "a.png", "b-mesh.obj", "b.ply", "b.png"]
+
+
+def test_samples_are_the_apis_and_min_confidence_filters(run, tmp_path, chair, completed):
+    assert run("scans/a.ply -o out/x.ply --samples 2 --points 900")[0] == 0
+    assert names(tmp_path / "out") == ["x-sample-1.ply", "x-sample-2.ply"]
+    expected = pcdreamer.sample(chair.points, 2, count=900)[1]
+    assert np.array_equal(pcdreamer.read("out/x-sample-2.ply").points, expected.points)
+    run("scans/a.ply -o sure.ply --min-confidence 0.95")
+    sure = completed.points[completed.confidence >= 0.95]
+    assert len(sure) < 16_384 and np.array_equal(pcdreamer.read("sure.ply").points, sure)

@@ -214,3 +214,11 @@ CLOUD = np.random.default_rng(0).random((100, 3))
 def test_bad_input_names_its_cause(points, options, cause):
     with pytest.raises(InputError, match=cause):
         pcdreamer.complete(points, **options)
+
+
+def test_samples_repeat_and_differ_only_where_nothing_was_seen(chair):
+    first, second = pcdreamer.sample(chair.points, 2)
+    assert np.array_equal(pcdreamer.sample(chair.points, 1)[0].points, first.points)
+    apart = gaps(first.points, second.points)
+    assert apart[first.observed].mean() < 0.001 < 0.003 < apart[~first.observed].mean()
+    assert chamfer(first.points, chair.truth) < chamfer(chair.points, chair.truth)

@@ -1,5 +1,6 @@
 """Completing many files with one model. A bad file is reported and the rest go on."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -42,6 +43,17 @@ class Reporter:
             tqdm.write(f"pcdreamer: {error}", file=sys.stderr)
             if self.as_json:
                 tqdm.write(json.dumps({"input": str(source), "error": str(error)}))
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    """What is loaded here lives to the end. Searching it for garbage would take a quarter of a short run."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _read_points(path: Path) -> dict[int, Scan]:
@@ -104,10 +116,11 @@ def complete_files(
     destination = Destination(outputs, paths, [Path(mask)] if mask else [])
     destination.require_room(1 if single else 2)
 
-    from pcdreamer.pipeline import Completer
+    with _starting():
+        from pcdreamer.pipeline import Completer
 
-    prior = priors.take(options)
-    complete = Completer(prior=prior, **options)
+        prior = priors.take(options)
+        complete = Completer(prior=prior, **options)
     shared_prior, tags = complete.prior, [""]
     if samples is not None:
         complete.check_samples(samples)
