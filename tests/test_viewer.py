@@ -140,6 +140,7 @@ def test_a_dragged_handle_turns_up_towards_it(served):
         send("TransformControlsDragEndMessage", **top)
         until(lambda: tab.scene.stages.framed is not before)
         wanted = np.array([0.6, 0.8, 0]) @ before.axes / np.linalg.norm(before.axes[0])
+        tab.worker.submit(int).result()
         assert tab.scene.stages.result.assumed.up @ wanted > 0.999
 
 

@@ -2,6 +2,7 @@
 
 import time
 from argparse import ArgumentParser
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,14 +35,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(scan: Path | None, host: str, port: int, **options: Any) -> int:
     from pcdreamer.viewer.server import Address
 
-    with Address(host, port) as address:  # before the slow imports, so that a busy port is refused at once
+    with Address(host, port) as address:  # before torch is imported, so that a busy port is refused at once
         from pcdreamer.viewer.tab import viewing
 
-        with viewing(address, scan, options):
+        with viewing(address, scan, options), suppress(KeyboardInterrupt):
             reach = "" if address.is_loopback else " Anyone who can reach this port can use it."
             print(f"Open {address.url} in a browser. Ctrl-C stops the viewer.{reach}", flush=True)
-            try:
-                while True:
-                    time.sleep(3600)
-            except KeyboardInterrupt:
-                return 0
+            while True:
+                time.sleep(3600)
+    return 0
