@@ -43,6 +43,7 @@ def steps():
         points=points,
         placed=placed,
         truth=truth,
+        surface=mesh.sample(100_000, np.random.default_rng(0))[0] @ placed[0] + placed[2],
         framed=framed,
         spare=spare,
         finish=completer.finish,
@@ -102,9 +103,9 @@ def networks_for(steps):
 
 
 def error_of(steps, views):
-    """How far the first six views' pixels lie from the true surface's points, on average."""
+    """How far the first six views' pixels lie from the true surface, on average."""
     points = views.back_project()[: np.isfinite(views.depth[:6]).sum() : 20, :3]
-    return gaps(steps.framed.to_source(points), steps.truth).mean()
+    return gaps(steps.framed.to_source(points), steps.surface).mean()
 
 
 def test_a_model_that_stands_the_object_up_otherwise_is_followed(steps):

@@ -21,9 +21,10 @@ SAMPLES = 2400  # of the views' points are compared with the other views
 TARGETS = 9000  # of the views' points are what the scan is matched to
 SCAN_SAMPLES = 1200
 TOLERANCES = np.geomspace(0.03, 0.005, 10)
+FIRST_TOLERANCES = np.geomspace(0.045, 0.008, 9)
 POSE_TOLERANCES = np.geomspace(0.06, 0.01, 8)
 # How far the unknowns are expected to move from their first values.
-LAW_SPREAD = np.array([0.02, 0.04, 0.3])
+LAW_SPREAD = np.array([0.05, 0.1, 0.2])
 POSE_SPREAD = np.array([0.15, 0.15, 0.15, 0.05, 0.05, 0.05, 0.04])  # turn, shift, log of scale
 INDEPENDENT = 0.05  # Neighbouring residuals err alike, so each counts as this share of a measurement.
 WELL_PLACED = 0.004  # Where the scan lies this near to the views on average, no other pose is tried.
@@ -139,7 +140,7 @@ def fit(
         return pose.stepped(step[-7:])
 
     if first is not None and sight is not None:
-        for tolerance in TOLERANCES[::2]:
+        for tolerance in FIRST_TOLERANCES:
             cloud = Cloud.of(views)
             advance(
                 [*between_views(views, cloud, cloud.at(samples), tolerance)],

@@ -55,16 +55,14 @@ class Hull:
         costs = (self.gaps[number][chosen] - SLACK).clip(0, 0.02).sum(0) + FORWARD * STEPS
         costs = np.pad(costs, ((0, 0), (len(STEPS), len(STEPS))), constant_values=0.02 * len(chosen))
         windows = sliding_window_view(costs, len(STEPS), axis=1)
-        totals = []
-        for scale in SCALES:
-            steps = np.rint(view.depths(np.array([0, scale, view.likely_bend]))[rays] / (STEPS[1] - STEPS[0]))
-            totals.append(
-                windows[np.arange(RAYS), len(STEPS) + steps.clip(-len(STEPS), len(STEPS)).astype(int)].mean(0)
-            )
-        best, middle = np.unravel_index(np.argmin(totals), (len(SCALES), len(STEPS)))
-        return np.array([view.distance + STEPS[middle], SCALES[best], view.likely_bend]), float(
-            np.min(totals)
-        )
+        middle, pitch, reach = view.distance, STEPS[1] - STEPS[0], len(STEPS)
+        for _ in range(1 + view.camera.pinhole):  # In perspective, the bend follows from the middle.
+            laws = np.array([(0, scale, view.bend_at(middle)) for scale in SCALES])
+            steps = [np.rint(view.depths(law)[rays] / pitch).clip(-reach, reach).astype(int) for law in laws]
+            totals = np.array([windows[np.arange(RAYS), reach + step].mean(0) for step in steps])
+            best, place = np.unravel_index(totals.argmin(), totals.shape)
+            middle = view.distance + STEPS[place]
+        return np.array([middle, SCALES[best], view.bend_at(middle)]), float(totals.min())
 
     def room(self) -> float:
         """How loosely the views' surfaces fit the hull. Depth that runs the wrong way fits it loosely."""

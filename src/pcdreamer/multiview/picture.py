@@ -31,7 +31,7 @@ def closed_depth(camera: Camera, points: np.ndarray, side: int) -> np.ndarray:
     gaps = cKDTree(points).query(points[:: len(points) // 1000 + 1], min(5, len(points)))[0]
     reach = int(np.clip(np.ceil(np.quantile(gaps[:, -1], 0.8) / width), 1, side // 12))
     # Each point stands for the surface half way to its neighbours, so less is taken back than was added.
-    kept = min(int(0.4 * np.median(gaps[:, -2]) / width + 0.5), reach)
+    kept = min(int(0.4 * np.median(gaps[:, -2]) / width), reach)
     depth = ndimage.minimum_filter(nearest_depth(camera, points, (side, side)), 2 * reach + 1)
     depth = ndimage.maximum_filter(depth, 2 * (reach - kept) + 1)
 

@@ -132,7 +132,9 @@ def _resolve(
     chosen = hull.agreeing()
     metric = fitted(chosen)
     if (odd := odd_one_out(metric)) is not None:
-        metric = fitted(chosen[:odd] + chosen[odd + 1 :])
+        del chosen[odd], metric[odd]
+        # Four silhouettes would give a worse start than the fit already has.
+        metric = fitted(chosen) if len(chosen) > 4 else metric
     return finished(metric, scan.points, spare)
 
 

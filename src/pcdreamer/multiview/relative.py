@@ -28,13 +28,17 @@ class Relative:
         low, middle, high = np.quantile(values, [0.02, 0.5, 0.98]) if len(values) else np.zeros(3)
         self.values = ((values - middle) / (high - low or 1)).clip(-3, 3)
         self.distance = float(-camera.position @ camera.axes[2])  # to the origin's plane
-        self.likely_bend = inverse * (1 / max(self.distance, 0.5) if camera.pinhole else ORTHOGRAPHIC_BEND)
-        self.law = np.array([self.distance, 0, self.likely_bend])
+        self.inverse = inverse
+        self.law = np.array([self.distance, 0, self.bend_at(self.distance)])
 
         beyond, within = (ndimage.distance_transform_edt(part) for part in (~self.mask, self.mask))
         self.outline = np.where(self.mask, 0.5 - within, beyond - 0.5)  # in pixels, positive outside
         slopes = np.stack([ndimage.gaussian_filter(self.outline, 1, order) for order in ((1, 0), (0, 1))])
         self.outward = slopes / (np.hypot(*slopes) + 1e-9)  # [2, H, W], down and right
+
+    def bend_at(self, middle: float) -> float:
+        """The likeliest bend for a surface at this depth."""
+        return self.inverse * (1 / max(middle, 0.5) if self.camera.pinhole else ORTHOGRAPHIC_BEND)
 
     def depths(self, law: np.ndarray | None = None) -> np.ndarray:
         middle, scale, bend = self.law if law is None else law

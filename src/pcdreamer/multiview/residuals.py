@@ -11,6 +11,8 @@ from scipy.spatial import cKDTree
 
 from pcdreamer.multiview.relative import Relative, pixel_of
 
+SIGHT = 2.0  # the weight of a point on the scan's outline, of which there are few
+
 
 class Cloud(NamedTuple):
     """Points of the views under their present laws."""
@@ -109,12 +111,15 @@ def between_views(views: list[Relative], cloud: Cloud, some: Cloud, tolerance: f
 
 
 def within_sight(views: int, some: Cloud, sight: Relative, tolerance: float) -> Residuals:
-    """The views show nothing just outside the scan's silhouette. Without this a box's corner fits any size."""
+    """The views show nothing just outside the scan's silhouette. Without this a box's corner fits any size.
+
+    It moves the pose alone, since part of the object may have been hidden from the sensor.
+    """
     gaps, ways = _beyond_outline(sight, some.points)
-    rows = np.flatnonzero(gaps > 0.002)
-    motion = some.at(rows).motion(ways[rows], views)
+    rows = np.flatnonzero(gaps > 0.001)
+    motion = np.zeros((len(rows), 3 * views + 7))
     motion[:, -7:] = -_pose_motion(some.points[rows], ways[rows])
-    return gaps[rows], motion, _weight(gaps[rows], tolerance + 0.01)
+    return gaps[rows], motion, SIGHT * _weight(gaps[rows], tolerance + 0.01)
 
 
 def to_scan(
