@@ -96,6 +96,15 @@ def test_a_one_sided_sheet_and_legs_thinner_than_a_voxel_survive():
     assert mesh.volume < 0.006 * top.area
 
 
+def test_a_loose_wire_stays_and_a_crumb_goes():
+    wire = np.linspace((0, -0.6, 0), (0, -0.45, 0), 12)
+    points, normals = evenly(ball())
+    points, normals = np.vstack([points, wire, (0.45, 0, 0)]), np.vstack([normals, [(1, 0, 0)] * 13])
+    mesh = result_of(points, normals).mesh()
+    assert sound_parts(mesh) == 2 and gaps(wire, mesh.vertices).max() < 0.02
+    assert mesh.vertices[:, 0].max() < 0.31
+
+
 def test_new_points_do_not_cover_observed_ones():
     points, normals = evenly(ball())
     seen = normals @ CAMERA > 1.5

@@ -17,7 +17,8 @@ SPACING = 1.25  # voxels between points, and the radius of the layer around each
 CROWDED = 0.55  # Pinholes close where points are this dense, as a share of the middle of a sheet.
 SIGHT = 0.1  # This much of the way from an observed point to the camera is kept clear,
 GRAZING = 0.3  # unless the cosine of its angle to the normal is lower.
-CRUMB = 0.004  # Loose parts with less than this share of the points are dropped.
+CRUMB = 0.004  # Loose parts with less than this share of the points are dropped,
+LONG = 0.08  # unless they are this long, like a thin leg that the cloud does not join to its table.
 BORDER = 5  # voxels around the cloud
 ROUGH_VOXELS = 200_000
 
@@ -85,8 +86,10 @@ def enclosed(cloud: Cloud, grid: Grid) -> np.ndarray:
     parts, count = ndimage.label(solid, np.ones((3, 3, 3)))
     part = parts[tuple(np.rint(places).astype(int).T)]
     weight = np.bincount(part, np.where(cloud.observed, 20, 1), count + 1)
+    lengths = [0] + [max(span.stop - span.start for span in box) for box in ndimage.find_objects(parts)]
     weight[0] = 0
-    solid = (weight >= min(CRUMB * len(places), weight.max()))[parts]
+    long = (weight > 0) & (np.array(lengths) * grid.step > LONG)
+    solid = (long | (weight >= min(CRUMB * len(places), weight.max())))[parts]
     while True:
         spaces = ndimage.label(~solid)[0]
         solid = spaces != spaces[0, 0, 0]
