@@ -153,6 +153,13 @@ def test_a_run_keeps_its_kind(place, whole, capsys, options, cause):
     assert cause in capsys.readouterr().err
 
 
+def test_a_terminal_gets_a_bar(place, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main(new(place, "watched", "--steps", "2", "--networks", "viewfinder", "--no-tensorboard")) == 0
+    printed = capsys.readouterr()
+    assert "100%" in printed.err and "loss" in printed.err and not printed.out
+
+
 def test_missing_tensorboard_names_the_way_out(place, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "tensorboardX", None)
     assert main(new(place, "blind")) == 1
