@@ -60,7 +60,7 @@ class _Sight:
     """The scan's silhouette, as the sensor saw it."""
 
     def __init__(self, scan: np.ndarray, sensor: np.ndarray) -> None:
-        distance = np.linalg.norm(sensor)
+        distance = float(np.linalg.norm(sensor))
         axes = looking_from(sensor[None].astype(np.float32))[0].astype(np.float64)
         camera = Camera(sensor, axes, 0.008 / max(distance, 0.5), np.full(2, 99.5), True)
         self.view = Relative(camera, -closed_depth(camera, scan, 200), None, False)
@@ -109,7 +109,7 @@ def _placed(
     if misfit < WELL_PLACED:
         return pose
     # The model stood the object up otherwise, or drew more of it than its input showed.
-    tilts = [tilt for tilt in product((-1, -0.5, 0, 0.5, 1), repeat=2) if 0 < np.hypot(*tilt) <= 1]
+    tilts = [tilt for tilt in product((-1, -0.5, 0, 0.5, 1), repeat=2) if 0 < np.linalg.norm(tilt) <= 1]
     turns = Rotation.from_rotvec(np.array(tilts) @ first.axes[::2]).as_matrix()
     starts = [Pose(turn) for turn in turns] + [Pose(scale=scale) for scale in (0.55, 0.75, 1.3)]
     least, other = min(map(settled, starts), key=lambda found: found[0])

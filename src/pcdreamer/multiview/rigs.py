@@ -16,7 +16,10 @@ FIELD_OF_VIEW = 33.8  # SV3D's, in degrees
 FRAMES = [0, 2, 5, 11, 16, 19]  # those of SV3D's 21 that the paper keeps
 SHARE = 0.75  # of Wonder3D's image that the object's longer side takes
 # In degrees from the input, towards the camera's own right.
-AZIMUTHS = {"wonder3d": [0, 45, 90, 180, -90, -45], "sv3d": [(frame + 1) * 360 / 21 for frame in FRAMES]}
+AZIMUTHS: dict[Name, list[float]] = {
+    "wonder3d": [0, 45, 90, 180, -90, -45],
+    "sv3d": [(frame + 1) * 360 / 21 for frame in FRAMES],
+}
 
 
 @dataclass(frozen=True)
