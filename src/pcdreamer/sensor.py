@@ -1,6 +1,6 @@
 """Simulated scans of a mesh, with the faults of real sensors. The mesh has y up and a diagonal of 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ class SimulatedScan(NamedTuple):
     stray: np.ndarray  # [N] bool
     camera: np.ndarray  # [3]
     up: np.ndarray  # [3], the top of the image
+    cut: np.ndarray = np.zeros(3, np.float32)  # the normal of the plane beyond which all was hidden, if any
 
 
 @dataclass
@@ -30,22 +31,25 @@ class DepthImage:
     depth: np.ndarray  # [H, W], inf where nothing was measured
     face: np.ndarray  # [H, W], -1 beside the object
     stray: np.ndarray  # [H, W] bool
+    cut: np.ndarray = field(default_factory=lambda: np.zeros(3, np.float32))
 
     def along_rays(self, vectors: np.ndarray) -> np.ndarray:
         """The dot product of each pixel's ray (at depth 1) with vectors [..., 3] in the camera's axes."""
         return vectors[..., 0] * self.columns + vectors[..., 1] * self.rows + vectors[..., 2]
 
-    def drop(self, pixels: np.ndarray) -> None:
+    def drop(self, pixels: np.ndarray) -> bool:
         """Lose the pixels, unless that would leave too little of the object."""
         left = np.isfinite(self.depth) & ~self.stray & ~pixels
-        if np.count_nonzero(left) > 0.45 * np.count_nonzero(self.face >= 0):
+        if enough := bool(np.count_nonzero(left) > 0.45 * np.count_nonzero(self.face >= 0)):
             self.depth[pixels] = np.inf
+        return enough
 
     def scan(self) -> SimulatedScan:
         row, column = seen = np.nonzero(np.isfinite(self.depth))
         z = self.depth[seen]
         local = np.stack([self.columns[column] * z, self.rows[row, 0] * z, z], 1)
-        return SimulatedScan(local @ self.axes + self.camera, self.stray[seen], self.camera, -self.axes[1])
+        points = local @ self.axes + self.camera
+        return SimulatedScan(points, self.stray[seen], self.camera, -self.axes[1], self.cut)
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -172,16 +176,17 @@ def _clutter(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
 
 def _occlude(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     """The image's border or something in front hides one side, or a band."""
-    angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.6 else rng.integers(4) * np.pi / 2
-    side = np.float32(np.cos(angle)) * image.columns + np.float32(np.sin(angle)) * image.rows
-    if rng.random() < 0.4:
-        side = side + 0.15 * np.ptp(side) * _smooth_noise(image, rng, 4)
-    ranked = np.sort(side[np.isfinite(image.depth)])
-    share = rng.uniform(0.03, 0.33)
-    start = 0 if rng.random() < 0.8 else rng.uniform(0, 1 - share)
-    image.drop(
-        (side >= ranked[int(start * len(ranked))]) & (side < ranked[int((start + share) * len(ranked))])
-    )
+    angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.85 else rng.integers(4) * np.pi / 2
+    cosine, sine = np.float32(np.cos(angle)), np.float32(np.sin(angle))
+    side = cosine * image.columns + sine * image.rows
+    if rng.random() < 0.25:
+        side = side + rng.uniform(0, 0.15) * np.ptp(side) * _smooth_noise(image, rng, 4)
+    ranked = np.sort(side[np.isfinite(image.depth) & ~image.stray])
+    share = rng.triangular(0.02, 0.18, 0.38)
+    start = 0 if rng.random() < 0.88 else rng.uniform(0, 1 - share)
+    low, high = ranked[int(start * len(ranked))] if start else -np.inf, ranked[int((start + share) * len(ranked))]
+    if image.drop((side >= low) & (side < high)) and not start:
+        image.cut = np.array([-cosine, -sine, high], np.float32) @ image.axes / np.hypot(1, high)
 
 
 def _ripple(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
@@ -223,13 +228,14 @@ FAULTS = (
     (_lose_part, 0.12),
     (_bleed, 0.45),
     (_clutter, 0.15),
-    (_occlude, 0.55),
+    (_occlude, 0.65),
     (_ripple, 0.65),
     (_jitter, 0.6),
     (_quantise, 0.3),
     (_scatter, 0.25),
     (_scan_lines, 0.05),
 )
+_UNAVOIDABLE = (_occlude, _jitter, _scatter)
 
 
 def depth_scan(mesh: Mesh, rng: Generator, *, faulty: bool) -> SimulatedScan:
@@ -237,7 +243,8 @@ def depth_scan(mesh: Mesh, rng: Generator, *, faulty: bool) -> SimulatedScan:
     pixels = log_uniform(rng, 50, 170) if faulty else rng.uniform(90, 180)
     image = photograph(mesh, random_camera(rng), pixels)
     if faulty and np.count_nonzero(image.face >= 0) > 100:
+        good_sensor = rng.random() < 0.4  # It has a little noise, but things get in its way as often.
         for fault, chance in FAULTS:
-            if rng.random() < chance:
+            if rng.random() < chance * (0.15 if good_sensor and fault not in _UNAVOIDABLE else 1):
                 fault(image, mesh, rng)
     return image.scan()

@@ -2,10 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool3d, gelu
+from torch.nn.functional import avg_pool3d, gelu, normalize
 
 from pcdreamer.geometry import bounds, facing, rotate
-from pcdreamer.nets.layers import Attention, Convolution, Linear, camera_features, head, mlp
+from pcdreamer.nets.cuts import beyond
+from pcdreamer.nets.layers import Attention, Convolution, Linear, camera_features, head, mlp, silent
 from pcdreamer.nets.locator import Located
 from pcdreamer.volume import SIDE, voxel_centres
 
@@ -44,8 +45,8 @@ def voxelise(scan: Located) -> Tensor:
     return grid.view(-1, TOKEN_SIDE, TOKEN_SIDE, TOKEN_SIDE, 256)
 
 
-def shadow(scan: Located) -> Tensor:
-    """Whether each coarse voxel's ray met the scan, and how far ahead of that it lies; [B, S, S, S, 2]."""
+def shadow(scan: Located, places: Tensor) -> Tensor:
+    """Whether the ray to each of places [B, N, 3] met the scan, and how far ahead of that it lies; [B, N, 2]."""
     axes = facing(-scan.camera, torch.eye(3, device=scan.camera.device)[1].expand_as(scan.camera))
 
     def project(points: Tensor) -> tuple[Tensor, Tensor]:
@@ -64,10 +65,20 @@ def shadow(scan: Located) -> Tensor:
     low, high = bounds(image, kept)
     depth = distance.new_full((len(kept), SHADOW_PIXELS**2), torch.inf)
     depth.scatter_reduce_(1, pixel(image), distance.masked_fill(~kept, torch.inf), "amin")
-    image, distance = project(voxel_centres(STATE_SIDE, kept.device) * scan.half[:, None])
+    image, distance = project(places)
     ahead = depth.gather(1, pixel(image)) - distance
     met = ahead < torch.inf
-    return torch.stack([met.float(), (ahead * 10).tanh() * met], -1).unflatten(1, [STATE_SIDE] * 3)
+    return torch.stack([met.float(), (ahead * 10).tanh() * met], -1)
+
+
+def unseen(scan: Located) -> Tensor:
+    """What is hidden beyond the scan's cut, and the shadow that the cut's rim would cast there; [B, T, T, T, 6]."""
+    places = voxel_centres(TOKEN_SIDE, scan.half.device) * scan.half[:, None]
+    far = beyond(places, scan.cut, scan.camera)
+    rim = shadow(scan, places - (far + 0.025) * normalize(scan.cut, dim=-1)[:, None])
+    near = (-6 * far.abs()).exp()
+    features = torch.cat([torch.ones_like(far), near, rim, rim * near], -1) * (40 * far + 1).sigmoid()
+    return (4 * scan.cut.norm(dim=-1)[:, None, None] * features).unflatten(1, [TOKEN_SIDE] * 3)
 
 
 def observe(occupancy: Tensor, snr: Tensor, noise: Tensor) -> Tensor:
@@ -125,6 +136,7 @@ class Dreamer(nn.Module):
 
         self.condition = mlp(9, 128, sum(self.widths))
         self.from_scan, self.from_state = Linear(256, fine), Linear(24, fine, bias=False)
+        self.fine_unseen, self.middle_unseen = silent(6, fine), silent(48, middle)
         self.middle_places = nn.Parameter(0.2 * torch.randn(8, 8, 8, middle))
         self.coarse_places = nn.Parameter(0.2 * torch.randn(4, 4, 4, coarse))
         self.fine_in = MirrorBlock(fine, 2 * width)
@@ -144,10 +156,14 @@ class Dreamer(nn.Module):
         facts = [camera_features(scan.camera), scan.half.log() + 1, power.sqrt(), (100 * power).log1p() / 3]
         conditions = self.condition(torch.cat(facts, -1))[:, None, None, None].split(self.widths, -1)
         state = state / (snr * (1 + snr) + 0.01).sqrt()[:, None, None, None]
-        context = fold(torch.cat([shadow(scan), state[..., None]], -1), 2)
+        places = voxel_centres(STATE_SIDE, state.device) * scan.half[:, None]
+        context = fold(torch.cat([shadow(scan, places).view(*state.shape, 2), state[..., None]], -1), 2)
+        hidden = unseen(scan)
 
-        fine = self.fine_in(self.from_scan(voxelise(scan)) + self.from_state(context) + conditions[0])
-        middle = self.middle_in(self.to_middle(fold(fine, 2)) + self.middle_places + conditions[1])
+        fine = self.from_scan(voxelise(scan)) + self.from_state(context) + self.fine_unseen(hidden)
+        fine = self.fine_in(fine + conditions[0])
+        middle = self.to_middle(fold(fine, 2)) + self.middle_unseen(fold(hidden, 2))
+        middle = self.middle_in(middle + self.middle_places + conditions[1])
         coarse = self.coarse(self.to_coarse(fold(middle, 2)) + self.coarse_places + conditions[2])
         middle = self.middle_out(middle + unfold(self.from_coarse(coarse), 2))
         fine = self.fine_out(fine + unfold(self.from_middle(middle), 2))

@@ -47,6 +47,13 @@ def head(inputs: int, hidden: int, outputs: int, bias: float = 0.0) -> nn.Sequen
     return nn.Sequential(Linear(inputs, hidden), nn.GELU(), last)
 
 
+def silent(inputs: int, outputs: int) -> Linear:
+    """A side input that has no effect until it is learned."""
+    layer = Linear(inputs, outputs, bias=False)
+    nn.init.zeros_(layer.weight)
+    return layer
+
+
 def camera_features(camera: Tensor) -> Tensor:
     """The direction and nearness [B, 4] of a camera [B, 3]."""
     distance = camera.norm(dim=-1, keepdim=True).clamp(min=1e-6)

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from pcdreamer.geometry import basis, bounds, facing, nearest, neighbourhoods, rotate, take
-from pcdreamer.nets.layers import Linear, PatchEncoder, Position, camera_features, head, transformer
+from pcdreamer.nets.cuts import CutFinder, Cuts, beyond
+from pcdreamer.nets.layers import Linear, PatchEncoder, Position, camera_features, head, silent, transformer
 from pcdreamer.volume import padded_half
 
 SAMPLE = 2048  # a scan's first points, from which patches are cut
@@ -63,6 +64,7 @@ class Look(NamedTuple):
 
     box: Box
     stray: Tensor  # [B, N] logits
+    cut: Tensor  # [B, 3], see `cuts`
 
     @property
     def kept(self) -> Tensor:
@@ -77,13 +79,15 @@ class Located(NamedTuple):
     kept: Tensor  # [B, N] bool
     camera: Tensor  # [B, 3]
     half: Tensor  # [B, 3], half the extents of the space that the object may fill
+    cut: Tensor  # [B, 3], see `cuts`
 
     @classmethod
     def of(cls, look: Look, points: Tensor, camera: Tensor) -> "Located":
         box, kept = look.box.detach(), look.kept
         points, half = box.enter(points), padded_half(box.size / box.diagonal)
         reach = bounds(points.abs(), kept)[1] + 0.03
-        return cls(points, kept, box.enter(camera[:, None])[:, 0], reach.clamp(half, 1.3 * half))
+        camera, cut = box.enter(camera[:, None])[:, 0], rotate(look.cut[:, None], box.axes)[:, 0]
+        return cls(points, kept, camera, reach.clamp(half, 1.3 * half), cut)
 
 
 class PatchReader(nn.Module):
@@ -96,9 +100,9 @@ class PatchReader(nn.Module):
         self.blocks = transformer(width, depth)
         self.answer = head(2 * width + hints, 2 * width, outputs)
 
-    def forward(self, patches: Patches, box: Box, hints: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, patches: Patches, box: Box, hints: Tensor, marks: Tensor | float = 0) -> tuple[Tensor, Tensor]:
         offsets = rotate(patches.offsets.flatten(1, 2), box.axes / box.diagonal[..., None])
-        tokens = self.patch(offsets.view_as(patches.offsets)) + self.hint(hints)[:, None]
+        tokens = self.patch(offsets.view_as(patches.offsets)) + self.hint(hints)[:, None] + marks
         tokens = self.blocks(tokens + self.position(box.enter(patches.points[:, :PATCHES])))
         return self.answer(torch.cat([tokens.mean(1), tokens.max(1).values, hints], -1)).float(), tokens
 
@@ -111,13 +115,19 @@ class BoxReader(nn.Module):
         self.reader = PatchReader(width, depth, hints=10, outputs=6 + turns)
         self.of_patch, self.of_point = Linear(width, 32), Linear(8, 32)
         self.stray = head(32, 32, 1, bias=-3.0)
+        self.marks, self.beyond = silent(16, width), silent(10, 6)
 
     def forward(self, patches: Patches, last: Look, camera: Tensor, judged: int) -> tuple[Look, Tensor]:
         box = last.box.detach()
         points = box.enter(patches.points[:, :judged])
         low, high = bounds(points[:, :SAMPLE].clamp(-1, 1), last.kept[:, :SAMPLE])
-        hints = [camera_features(box.enter(camera[:, None])[:, 0]), 4 * (high + low), 2 * (high - low)]
-        answer, tokens = self.reader(patches, box, torch.cat(hints, -1))
+        camera, cut = box.enter(camera[:, None])[:, 0], rotate(last.cut[:, None], box.axes)[:, 0]
+        hints = torch.cat([camera_features(camera), 4 * (high + low), 2 * (high - low)], -1)
+        side = 3 * torch.cat([cut, cut.norm(dim=-1, keepdim=True)], -1)
+        near = (beyond(points[:, :PATCHES], cut, camera).abs() * -(5.0 ** torch.arange(4, device=cut.device))).exp()
+        marks = self.marks((near[..., None] * side[:, None, None]).flatten(2))
+        answer, tokens = self.reader(patches, box, hints, marks)
+        growth = self.beyond(torch.cat([side, 10 * cut * (high - low), 10 * cut.abs() * (high - low)], -1))
 
         owner = patches.owner[:, :judged]
         offsets = points - take(points, owner)
@@ -125,9 +135,9 @@ class BoxReader(nn.Module):
         own = torch.cat([(offsets * 15).tanh(), points.clamp(-2, 2), (gap * 30).tanh(), gap.sqrt()], -1)
         stray = self.stray(torch.relu(take(self.of_patch(tokens), owner) + self.of_point(own)))
 
-        centre = box.leave(0.2 * answer[:, None, :3])[:, 0]
-        size = box.diagonal * (softplus(answer[:, 3:6], beta=1.2) + 1e-3)
-        return Look(Box(box.axes, centre, size), stray[..., 0].float()), answer[:, 6:]
+        centre = box.leave(0.2 * (answer[:, :3] + growth[:, :3])[:, None])[:, 0]
+        size = box.diagonal * (softplus(answer[:, 3:6] + growth[:, 3:], beta=1.2) + 1e-3)
+        return Look(Box(box.axes, centre, size), stray[..., 0].float(), last.cut), answer[:, 6:]
 
 
 def quartic(directions: Tensor) -> Tensor:
@@ -158,6 +168,7 @@ class Location(NamedTuple):
     first_axes: Tensor  # [B, 3, 3]
     up: Tensor  # [B, 3]
     quartic: Tensor  # [B, 81]
+    cuts: Cuts  # in the scan's coordinates
 
 
 class Locator(nn.Module):
@@ -167,12 +178,13 @@ class Locator(nn.Module):
         super().__init__()
         self.coarse = BoxReader(width, depth, turns=3 + 81)
         self.fine = BoxReader(width, depth, turns=3)
+        self.cuts = CutFinder()
 
     def forward(self, patches: Patches, camera: Tensor, up: Tensor, up_is_exact: bool = False) -> Location:
         """`up` [B, 3] is the top of the sensor's image, which is only a hint, unless `up_is_exact`."""
         rough = patches.rough_box(camera, up)
         nothing_stray = torch.zeros_like(patches.points[:, :SAMPLE, 0])
-        look, turns = self.coarse(patches, Look(rough, nothing_stray), camera, SAMPLE)
+        look, turns = self.coarse(patches, Look(rough, nothing_stray, torch.zeros_like(up)), camera, SAMPLE)
         said_up, tensor = turns[:, :3], turns[:, 3:]
         with torch.no_grad():
             if up_is_exact:
@@ -186,12 +198,16 @@ class Locator(nn.Module):
         looks = [look._replace(box=look.box._replace(axes=axes))]
 
         for left in reversed(range(REFINEMENTS)):
-            look, turns = self.fine(patches, looks[-1], camera, SAMPLE if left else patches.points.shape[1])
+            box = looks[-1].box.detach()
+            cuts = self.cuts(box.enter(patches.points[:, :SAMPLE]), looks[-1].kept, box.enter(camera[:, None])[:, 0])
+            cuts = cuts._replace(normals=rotate(cuts.normals, box.axes.mT))
+            last = looks[-1]._replace(cut=cuts.best())
+            look, turns = self.fine(patches, last, camera, SAMPLE if left else patches.points.shape[1])
             x, y, z = look.box.axes.unbind(1)
             pitch, yaw, roll = (0.2 * turns[:, :, None]).unbind(1)
             y, z, x = basis(y if up_is_exact else y + pitch * z + roll * x, z + yaw * x)
             looks.append(look._replace(box=look.box._replace(axes=torch.stack([x, y, z], 1))))
-        return Location(looks, rough.axes, said_up, tensor)
+        return Location(looks, rough.axes, said_up, tensor, cuts)
 
 
 class Viewfinder(nn.Module):

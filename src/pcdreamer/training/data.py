@@ -31,6 +31,7 @@ class Batch(NamedTuple):
     points: Tensor  # [B, POINTS, 3], shuffled, repeated where there are fewer
     stray: Tensor  # [B, POINTS]
     camera: Tensor  # [B, 3], the true one
+    cut: Tensor  # [B, 3], the normal of the plane beyond which all was hidden, or zero
     told_camera: Tensor  # [B, 3], sometimes wrong, as an estimate would be
     told_up: Tensor  # [B, 3]
     seed: Tensor  # [B] int64, of whatever the losses draw for each scan
@@ -89,16 +90,17 @@ def _crop(surface: np.ndarray, rng: Generator) -> SimulatedScan:
 
 def any_scan(mesh: Mesh, surface: np.ndarray, rng: Generator) -> SimulatedScan:
     """A scan of one of the kinds that users bring, with POINTS shuffled rows."""
-    kind, faulty = rng.random(), rng.random() < 0.55
+    kind, faulty = rng.random(), rng.random() < 0.65
     views = 0 if kind < 0.03 else rng.integers(2, 5) if kind < 0.06 else 1
     scans = [depth_scan(mesh, rng, faulty=faulty) for _ in range(views)]
     if sum(np.count_nonzero(~scan.stray) for scan in scans) < 30:
         scans = [_crop(surface, rng)]
     points, stray = np.concatenate([s.points for s in scans]), np.concatenate([s.stray for s in scans])
     chance = rng.random()
-    count = log_uniform(rng, 50, 500) if chance < 0.02 else rng.uniform(500, 4000) if chance < 0.2 else POINTS
+    count = log_uniform(rng, 50, 500) if chance < 0.02 else rng.uniform(500, 4000) if chance < 0.3 else POINTS
     rows = np.resize(rng.permutation(len(points))[: int(count)], POINTS)
-    return scans[0]._replace(points=points.take(rows, axis=0).astype(np.float32), stray=stray[rows])
+    cut = (scans[0].cut * (len(scans) == 1)).astype(np.float32)
+    return scans[0]._replace(points=points.take(rows, axis=0).astype(np.float32), stray=stray[rows], cut=cut)
 
 
 def _told(scan: SimulatedScan, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -129,6 +131,6 @@ class Batches(Dataset[Batch]):
             targets.append(make_target(mesh, rng))
             for _ in range(self.config.scans):
                 scan = any_scan(mesh, targets[-1].surface[:, :3], rng)
-                scans.append((scan.points, scan.stray, scan.camera, *_told(scan, rng), rng.integers(2**62)))
+                scans.append((scan.points, scan.stray, scan.camera, scan.cut, *_told(scan, rng), rng.integers(2**62)))
         columns = [*zip(*targets, strict=True), *zip(*scans, strict=True)]
         return Batch(*(torch.from_numpy(np.stack(column)) for column in columns))

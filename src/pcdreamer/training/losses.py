@@ -15,6 +15,7 @@ from torch.nn.functional import grid_sample, normalize
 from pcdreamer import volume
 from pcdreamer.geometry import lowest, nearest, rotate, spread, take
 from pcdreamer.model import Model
+from pcdreamer.nets.cuts import Cuts
 from pcdreamer.nets.dreamer import STATE_SIDE, observe
 from pcdreamer.nets.fuser import NEAR, SUPPORT
 from pcdreamer.nets.layers import camera_features
@@ -63,6 +64,13 @@ class VolumeLoss(nn.Module):
         said = logits.sigmoid()
         dice = (said - truth).square().sum(1) / ((said.square() + truth.square()).sum(1) + 1)
         return (3 * entropy + dice).mean()
+
+
+def cut_loss(cuts: Cuts, truth: Tensor) -> Tensor:
+    """Cross-entropy against the planes within a few degrees of the true cut [B, 3], or against there being none."""
+    there = truth.norm(dim=-1, keepdim=True)
+    wanted = torch.cat([(500 * rotate(cuts.normals, truth[:, None])[..., 0]).softmax(-1) * there, 1 - there], -1)
+    return -0.2 * (wanted * cuts.logits.log_softmax(-1)).sum(-1).mean()
 
 
 def dreamed_points(logits: Tensor, half: Tensor, dice: Dice) -> Tensor:
@@ -132,6 +140,7 @@ class Losses(nn.Module):
         location = self.model.locator(patches, batch.told_camera, batch.told_up)
         if "locator" in self.learners:
             losses |= self.locating(location, batch.size.repeat_interleave(scans, 0), batch.stray.float())
+            losses["cut"] = cut_loss(location.cuts, batch.cut)
         if "viewfinder" in self.learners:
             firsts = Patches(*(part[::scans] for part in patches))
             losses["viewpoint"] = self.viewfinding(firsts, batch.camera[::scans], batch.seed[::scans])
