@@ -184,7 +184,10 @@ def _occlude(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     ranked = np.sort(side[np.isfinite(image.depth) & ~image.stray])
     share = rng.triangular(0.02, 0.18, 0.38)
     start = 0 if rng.random() < 0.88 else rng.uniform(0, 1 - share)
-    low, high = ranked[int(start * len(ranked))] if start else -np.inf, ranked[int((start + share) * len(ranked))]
+    low, high = (
+        ranked[int(start * len(ranked))] if start else -np.inf,
+        ranked[int((start + share) * len(ranked))],
+    )
     if image.drop((side >= low) & (side < high)) and not start:
         image.cut = np.array([-cosine, -sine, high], np.float32) @ image.axes / np.hypot(1, high)
 

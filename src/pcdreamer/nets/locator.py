@@ -100,7 +100,9 @@ class PatchReader(nn.Module):
         self.blocks = transformer(width, depth)
         self.answer = head(2 * width + hints, 2 * width, outputs)
 
-    def forward(self, patches: Patches, box: Box, hints: Tensor, marks: Tensor | float = 0) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, patches: Patches, box: Box, hints: Tensor, marks: Tensor | float = 0
+    ) -> tuple[Tensor, Tensor]:
         offsets = rotate(patches.offsets.flatten(1, 2), box.axes / box.diagonal[..., None])
         tokens = self.patch(offsets.view_as(patches.offsets)) + self.hint(hints)[:, None] + marks
         tokens = self.blocks(tokens + self.position(box.enter(patches.points[:, :PATCHES])))
@@ -124,7 +126,9 @@ class BoxReader(nn.Module):
         camera, cut = box.enter(camera[:, None])[:, 0], rotate(last.cut[:, None], box.axes)[:, 0]
         hints = torch.cat([camera_features(camera), 4 * (high + low), 2 * (high - low)], -1)
         side = 3 * torch.cat([cut, cut.norm(dim=-1, keepdim=True)], -1)
-        near = (beyond(points[:, :PATCHES], cut, camera).abs() * -(5.0 ** torch.arange(4, device=cut.device))).exp()
+        near = (
+            beyond(points[:, :PATCHES], cut, camera).abs() * -(5.0 ** torch.arange(4, device=cut.device))
+        ).exp()
         marks = self.marks((near[..., None] * side[:, None, None]).flatten(2))
         answer, tokens = self.reader(patches, box, hints, marks)
         growth = self.beyond(torch.cat([side, 10 * cut * (high - low), 10 * cut.abs() * (high - low)], -1))
@@ -199,7 +203,9 @@ class Locator(nn.Module):
 
         for left in reversed(range(REFINEMENTS)):
             box = looks[-1].box.detach()
-            cuts = self.cuts(box.enter(patches.points[:, :SAMPLE]), looks[-1].kept, box.enter(camera[:, None])[:, 0])
+            cuts = self.cuts(
+                box.enter(patches.points[:, :SAMPLE]), looks[-1].kept, box.enter(camera[:, None])[:, 0]
+            )
             cuts = cuts._replace(normals=rotate(cuts.normals, box.axes.mT))
             last = looks[-1]._replace(cut=cuts.best())
             look, turns = self.fine(patches, last, camera, SAMPLE if left else patches.points.shape[1])

@@ -131,6 +131,8 @@ class Batches(Dataset[Batch]):
             targets.append(make_target(mesh, rng))
             for _ in range(self.config.scans):
                 scan = any_scan(mesh, targets[-1].surface[:, :3], rng)
-                scans.append((scan.points, scan.stray, scan.camera, scan.cut, *_told(scan, rng), rng.integers(2**62)))
+                scans.append(
+                    (scan.points, scan.stray, scan.camera, scan.cut, *_told(scan, rng), rng.integers(2**62))
+                )
         columns = [*zip(*targets, strict=True), *zip(*scans, strict=True)]
         return Batch(*(torch.from_numpy(np.stack(column)) for column in columns))

@@ -23,9 +23,11 @@ from pcdreamer.nets.locator import Box, Located, Location, Patches, quartic
 from pcdreamer.training.config import NETWORKS, TrainConfig
 from pcdreamer.training.data import Batch
 from pcdreamer.training.dice import Dice
+from pcdreamer.training.flaws import flawed_points
 from pcdreamer.training.targets import STEPS_PER_VOXEL
 
 NOISY_SHARE = 0.12  # of examples have a diffusion state; the rest teach the first step, from nothing
+FLAWED_SHARE = 0.3  # of the fuser's views are like the large models', not the built-in prior's
 FUSED_POINTS = 2048
 VIEWFINDING, NOISING, DREAMING = range(3)  # what dice are thrown for
 
@@ -69,7 +71,9 @@ class VolumeLoss(nn.Module):
 def cut_loss(cuts: Cuts, truth: Tensor) -> Tensor:
     """Cross-entropy against the planes within a few degrees of the true cut [B, 3], or against there being none."""
     there = truth.norm(dim=-1, keepdim=True)
-    wanted = torch.cat([(500 * rotate(cuts.normals, truth[:, None])[..., 0]).softmax(-1) * there, 1 - there], -1)
+    wanted = torch.cat(
+        [(500 * rotate(cuts.normals, truth[:, None])[..., 0]).softmax(-1) * there, 1 - there], -1
+    )
     return -0.2 * (wanted * cuts.logits.log_softmax(-1)).sum(-1).mean()
 
 
@@ -162,11 +166,12 @@ class Losses(nn.Module):
 
         rows = slice(0, self.fused * scans, scans)
         scan, box = Located(*(part[rows] for part in scan)), Box(*(part[rows] for part in box))
-        surface = batch.surface[: self.fused]
-        dreamed = dreamed_points(logits.detach()[rows], scan.half, Dice(batch.seed[rows], DREAMING))
-        return losses | self.fusing(
-            scan, dreamed, box.enter(surface[..., :3]), rotate(surface[..., 3:], box.axes)
-        )
+        surface, dice = batch.surface[: self.fused], Dice(batch.seed[rows], DREAMING)
+        surface = torch.cat([box.enter(surface[..., :3]), rotate(surface[..., 3:], box.axes)], -1)
+        dreamed = dreamed_points(logits.detach()[rows], scan.half, dice)
+        flawed = flawed_points(surface, truth[rows], scan.half, dreamed, dice)
+        dreamed = torch.where(dice.uniform(1, 1) < FLAWED_SHARE, flawed, dreamed)
+        return losses | self.fusing(scan, dreamed, *surface.split(3, -1))
 
     def locating(self, location: Location, size: Tensor, stray: Tensor) -> dict[str, Tensor]:
         first, true_axes = location.looks[0], location.first_axes.mT
