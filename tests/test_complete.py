@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 import pcdreamer
 from pcdreamer import InputError, Scan, shapes
 from pcdreamer.dream import BuiltinPrior
-from pcdreamer.pipeline import load_model
+from pcdreamer.pipeline import Completer, load_model
 from pcdreamer.views import Views
 
 ALIKE = 0.005  # Two even samples of one surface lie about 0.003 apart.
@@ -222,3 +222,10 @@ def test_samples_repeat_and_differ_only_where_nothing_was_seen(chair):
     apart = gaps(first.points, second.points)
     assert apart[first.observed].mean() < 0.001 < 0.003 < apart[~first.observed].mean()
     assert chamfer(first.points, chair.truth) < chamfer(chair.points, chair.truth)
+
+
+def test_a_cut_is_found_where_an_occluder_left_one_and_nowhere_else(chair):
+    side = (chair.points[:, :2] / chair.points[:, 2:]) @ (0.8, -0.6)
+    whole, part = (Completer().frame(p) for p in (chair.points, chair.points[side < np.quantile(side, 0.75)]))
+    assert whole.located.cut.norm() < 0.3
+    assert part.located.cut[0].numpy() @ part.axes @ (0.8, -0.6, 0) > 0.6 * np.linalg.norm(part.axes[0])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from conftest import as_mesh, cuboid
 
-from pcdreamer.sensor import FAULTS, depth_scan, photograph
+from pcdreamer.sensor import FAULTS, _occlude, depth_scan, photograph
 
 HALF = np.array([0.35, 0.25, 0.25])
 BOX = as_mesh(cuboid(2 * HALF))
@@ -39,3 +39,15 @@ def test_faulty_scans_are_finite_and_mostly_the_object(chair_mesh):
     scans = [depth_scan(chair_mesh, rng, faulty=True) for _ in range(100)]
     assert all(np.isfinite(scan.points).all() and len(scan.points) > 30 for scan in scans)
     assert 0.005 < np.mean([scan.stray.mean() for scan in scans]) < 0.15
+
+
+def test_nothing_is_seen_beyond_a_scans_cut():
+    rng, cut = np.random.default_rng(0), 0
+    for _ in range(10):
+        image = photograph(BOX, CAMERA, 100)
+        _occlude(image, BOX, rng)
+        scan = image.scan()
+        cut += (
+            np.isclose(np.linalg.norm(scan.cut), 1) and abs(((scan.points - CAMERA) @ scan.cut).max()) < 1e-3
+        )
+    assert cut >= 5

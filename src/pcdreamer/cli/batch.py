@@ -3,10 +3,9 @@
 import gc
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +13,13 @@ from tqdm import tqdm
 
 from pcdreamer import io
 from pcdreamer.cli import priors
+from pcdreamer.cli.inputs import reader
 from pcdreamer.cli.paths import Destination, Output, expand
 from pcdreamer.cli.summary import in_words, summary
 from pcdreamer.errors import InputError
 from pcdreamer.io import solids
-from pcdreamer.io.depth import DEPTH_SUFFIXES, read_depth
+from pcdreamer.io.depth import DEPTH_SUFFIXES
 from pcdreamer.io.files import naming
-from pcdreamer.scan import Scan
 
 if TYPE_CHECKING:
     from pcdreamer.pipeline import Stages
@@ -56,12 +55,6 @@ def _starting() -> Iterator[None]:
         gc.enable()
 
 
-def _read_points(path: Path) -> dict[int, Scan]:
-    if path.suffix.lower() in set(DEPTH_SUFFIXES) - set(io.SCAN_SUFFIXES):
-        raise InputError(f"{path}: a depth image needs --intrinsics")
-    return {1: io.read(path)}
-
-
 def _write(stages: "Stages", paths: dict[str, Path], missing_only: bool, least: float) -> dict[str, Any]:
     """Write a result's files, and return its summary."""
     result = stages.result.confident(least) if least else stages.result
@@ -92,11 +85,7 @@ def complete_files(
     **options: Any,
 ) -> int:
     """The `complete` command; `options` choose the prior, or are `Completer`'s. Returns the exit status."""
-    read: Callable[[Path], dict[int, Scan]] = _read_points
-    if intrinsics is not None:
-        read = partial(read_depth, intrinsics=intrinsics, mask=mask, depth_scale=depth_scale)
-    elif mask is not None or depth_scale is not None:
-        raise InputError("--mask and --depth-scale are for depth images, which need --intrinsics")
+    read = reader(intrinsics, mask, depth_scale)
     if not 0 <= min_confidence <= 1:
         raise InputError(f"--min-confidence must be from 0 to 1, not {min_confidence}")
 

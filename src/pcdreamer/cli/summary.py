@@ -5,7 +5,7 @@ from typing import Any
 
 from pcdreamer.completion import Completion
 
-_SOURCES = {
+SOURCES = {
     "given": "as given",
     "file": "from the file",
     "origin": "the origin",
@@ -33,6 +33,6 @@ def in_words(facts: dict[str, Any]) -> str:
     return (
         f"{facts['input']} -> {files}: {facts['points']} points, {facts['observed']} observed; "
         f"box {size} at {centre}; volume {facts['volume']:.3g}; "
-        f"camera {camera} ({_SOURCES[facts['camera_from']]}); up {up} ({_SOURCES[facts['up_from']]}); "
+        f"camera {camera} ({SOURCES[facts['camera_from']]}); up {up} ({SOURCES[facts['up_from']]}); "
         f"set aside {facts['floor_points']} floor and {facts['stray_points']} stray points"
     )

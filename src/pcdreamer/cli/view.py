@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pcdreamer.cli.complete import _vector
+from pcdreamer.cli.options import add_completing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,22 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("scan", nargs="?", type=Path, metavar="SCAN", help="a point file that every new tab starts with")
     add("--host", default="127.0.0.1", help="the address to listen on (default 127.0.0.1: this machine only)")
     add("--port", type=int, default=8080, help="0 takes any free port (default 8080)")
-    add(
-        "--points",
-        dest="count",
-        type=int,
-        default=16_384,
-        metavar="N",
-        help="rows of the result (default 16384)",
-    )
-    add("--seed", type=int, default=0, help="the same input and seed give the same result (default 0)")
-    add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    add(
-        "--model", metavar="DIR", help="a folder that `pcdreamer train` wrote (default: the built-in weights)"
-    )
     add("--prior", choices=["builtin", "none"], default="builtin", help="`none` uses the scan alone")
-    add("--camera", type=_vector, metavar="X,Y,Z", help="where the sensor stood (default: worked out)")
-    add("--up", type=_vector, metavar="X,Y,Z", help="the object's upward direction (default: worked out)")
+    add_completing(parser)
 
 
 def run(scan: Path | None, host: str, port: int, **options: Any) -> int:

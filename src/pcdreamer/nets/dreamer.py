@@ -46,7 +46,7 @@ def voxelise(scan: Located) -> Tensor:
 
 
 def shadow(scan: Located, places: Tensor) -> Tensor:
-    """Whether the ray to each of places [B, N, 3] met the scan, and how far ahead of that it lies; [B, N, 2]."""
+    """Whether each place's ray met the scan, and how far ahead of that it lies; [B, N, 2]."""
     axes = facing(-scan.camera, torch.eye(3, device=scan.camera.device)[1].expand_as(scan.camera))
 
     def project(points: Tensor) -> tuple[Tensor, Tensor]:
@@ -72,7 +72,7 @@ def shadow(scan: Located, places: Tensor) -> Tensor:
 
 
 def unseen(scan: Located) -> Tensor:
-    """What is hidden beyond the scan's cut, and the shadow that the cut's rim would cast there; [B, T, T, T, 6]."""
+    """What lies beyond the scan's cut, and the shadow that its rim would cast there; [B, T, T, T, 6]."""
     places = voxel_centres(TOKEN_SIDE, scan.half.device) * scan.half[:, None]
     far = beyond(places, scan.cut, scan.camera)
     rim = shadow(scan, places - (far + 0.025) * normalize(scan.cut, dim=-1)[:, None])

@@ -69,7 +69,7 @@ class VolumeLoss(nn.Module):
 
 
 def cut_loss(cuts: Cuts, truth: Tensor) -> Tensor:
-    """Cross-entropy against the planes within a few degrees of the true cut [B, 3], or against there being none."""
+    """Cross-entropy against the planes near the true cut [B, 3], or against there being none."""
     there = truth.norm(dim=-1, keepdim=True)
     wanted = torch.cat(
         [(500 * rotate(cuts.normals, truth[:, None])[..., 0]).softmax(-1) * there, 1 - there], -1

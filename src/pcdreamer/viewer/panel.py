@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import viser
 
-from pcdreamer.cli.summary import _SOURCES
+from pcdreamer.cli.summary import SOURCES
 from pcdreamer.completion import Completion
 from pcdreamer.shading import DREAMED, NEW, OBSERVED
 from pcdreamer.viewer.scene import ASIDE, COARSE, GREEN, GREY, LAYERS, RAMP, RESULT, SCAN, VIEWS
@@ -80,8 +80,8 @@ class Panel:
         """Show the controls, and what was assumed of an object of this size."""
         assumed = result.assumed
         lines = (
-            f"Camera {in_digits(assumed.camera, size / 1000)} ({_SOURCES[assumed.camera_from]})",
-            f"Up {in_digits(assumed.up, 0.002)} ({_SOURCES[assumed.up_from]})",
+            f"Camera {in_digits(assumed.camera, size / 1000)} ({SOURCES[assumed.camera_from]})",
+            f"Up {in_digits(assumed.up, 0.002)} ({SOURCES[assumed.up_from]})",
             f"Set aside {assumed.floor_points:,} floor and {assumed.stray_points:,} stray points",
         )
         self.assumed.content = _BLOCK.format("assumed", "", "<br>".join(lines))
