@@ -137,7 +137,8 @@ class Losses(nn.Module):
             network.requires_grad_(("fuser" if name == "judge" else name) in learners)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        scans, losses = len(batch.points) // len(batch.size), {}
+        scans = len(batch.points) // len(batch.size)
+        losses: dict[str, Tensor] = {}
         patches = Patches.of(batch.points)
         if self.learners == {"viewfinder"}:
             return {"viewpoint": self.viewfinding(patches, batch.camera, batch.seed)}
