@@ -1,13 +1,15 @@
 """Consolidate: drop doubtful points, merge with the scan, and upsample to an even surface."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.spatial import cKDTree
+from torch import Tensor
 
 from pcdreamer.completion import Completion
 from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan
 from pcdreamer.fuse import Coarse
-from pcdreamer.nets.fuser import Judge
 from pcdreamer.sampling import densify, keep_apart, smooth, thin
 
 DOUBTFUL = 0.25  # Points below this confidence are dropped,
@@ -17,7 +19,7 @@ CANDIDATES = 4  # for each point of the result
 
 
 def consolidate(
-    judge: Judge, scan: FramedScan, coarse: Coarse, count: int, rng: np.random.Generator
+    judge: Callable[[Tensor], Tensor], scan: FramedScan, coarse: Coarse, count: int, rng: np.random.Generator
 ) -> Completion:
     confidence = judge(coarse.features).sigmoid().cpu().numpy()
     trusted = confidence >= min(DOUBTFUL, np.quantile(confidence, MOST_DROPPED))

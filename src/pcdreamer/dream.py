@@ -12,7 +12,7 @@ from pcdreamer.nets.dreamer import STATE_SIDE, Dreamer, observe
 from pcdreamer.views import Views
 
 VIEW_SIDE = 80
-SAMPLING_STEPS = 4
+SAMPLING_STEPS = 2  # More give samples that differ more, but are less accurate.
 
 
 class Prior(Protocol):
@@ -35,7 +35,7 @@ class BuiltinPrior:
         device = scan.located.points.device
         state, snr = torch.zeros(1, *[STATE_SIDE] * 3, device=device), torch.zeros(1, device=device)
         logits = self.network(scan.located, state, snr)
-        for power in np.geomspace(0.01, 1, self.steps)[:-1].tolist():
+        for power in np.geomspace(0.005, 1, self.steps)[:-1].tolist():
             noise = torch.from_numpy(rng.standard_normal(state.shape, np.float32)).to(device)
             state = state + observe(logits.sigmoid(), power - snr, noise)
             snr = torch.full_like(snr, power)

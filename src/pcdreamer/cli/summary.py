@@ -32,7 +32,7 @@ def in_words(facts: dict[str, Any]) -> str:
     size = " x ".join(f"{value:.4g}" for value in facts["box"]["size"])
     return (
         f"{facts['input']} -> {files}: {facts['points']} points, {facts['observed']} observed; "
-        f"box {size} at {centre}; volume {facts['volume']:.3g}; "
+        f"box {size} at {centre}; volume {'' if 'mesh' in facts else 'about '}{facts['volume']:.3g}; "
         f"camera {camera} ({SOURCES[facts['camera_from']]}); up {up} ({SOURCES[facts['up_from']]}); "
         f"set aside {facts['floor_points']} floor and {facts['stray_points']} stray points"
     )

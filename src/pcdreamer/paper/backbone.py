@@ -58,7 +58,11 @@ class Backbone(nn.Module):
             if described.get("model_type") != "resnet":
                 raise ValueError("it has no config.json of a ResNet from transformers")
             resnet, found = model.from_pretrained(
-                source, config=_config(described), use_safetensors=True, output_loading_info=True
+                source,
+                config=_config(described),
+                use_safetensors=True,
+                use_kernels=False,
+                output_loading_info=True,
             )
             if missing := [key for key in found["missing_keys"] if "num_batches" not in key]:
                 raise ValueError(f"it lacks the weights {min(missing)}")

@@ -1,6 +1,6 @@
 """The paper's network on a user's scan: into its dataset's frame, and back."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +15,6 @@ from pcdreamer.frame import FramedScan
 from pcdreamer.fuse import POINTS, Coarse
 from pcdreamer.mesh import Mesh
 from pcdreamer.metrics.distances import Gaps
-from pcdreamer.nets.fuser import Judge
 from pcdreamer.paper.inputs import prepared
 from pcdreamer.paper.model import PaperModel
 from pcdreamer.sampling import thin
@@ -69,4 +68,4 @@ def complete(
     order = rng.permutation(len(best.points))
     rows = order[thin(best.points[order], min(POINTS, len(order) // 2))]
     coarse = Coarse(best.points[rows], np.zeros((len(rows), 3), np.float32), best.confidence[rows, None])
-    return coarse, consolidate(cast(Judge, _judge), scan, coarse, count, rng)
+    return coarse, consolidate(_judge, scan, coarse, count, rng)
