@@ -47,12 +47,23 @@ class Metric:
         return np.array([view.sees_through(self.points) for view in views])
 
 
+def _strife(views: list[Metric]) -> np.ndarray:
+    """By how much [V, V] each pair of views see through each other."""
+    strife = np.array([view.residuals(views).clip(max=0.05).mean(1) for view in views])
+    return strife + strife.T
+
+
+def misfit(views: list[Metric], scan: np.ndarray) -> float:
+    """How much the views disagree with one another and with the scan."""
+    through = [view.sees_through(scan[:1000]).clip(max=0.05).mean() for view in views]
+    return float(_strife(views).mean() + np.mean(through))
+
+
 def odd_one_out(views: list[Metric]) -> int | None:
     """The view that takes part in most of the disagreement, if there is one."""
     if (count := len(views)) < 4:
         return None
-    strife = np.array([view.residuals(views).clip(max=0.05).mean(1) for view in views])
-    strife = strife + strife.T
+    strife = _strife(views)
     odd = int(strife.sum(1).argmax())
     own = strife[odd].sum() / (count - 1)
     rest = (strife.sum() - 2 * strife[odd].sum()) / ((count - 1) * (count - 2))

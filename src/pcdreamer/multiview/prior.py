@@ -11,7 +11,7 @@ from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan
 from pcdreamer.io.views import Posed
 from pcdreamer.multiview import picture
-from pcdreamer.multiview.agree import Metric, finished, odd_one_out
+from pcdreamer.multiview.agree import Metric, finished, misfit, odd_one_out
 from pcdreamer.multiview.fit import fit
 from pcdreamer.multiview.hull import Hull
 from pcdreamer.multiview.masks import cut_from_background, mask_of_colour, mask_of_depth
@@ -21,6 +21,8 @@ from pcdreamer.views import Camera, Views
 
 MOST_VIEWS = 24  # Every view is compared with every other.
 FEWEST_PIXELS = 20  # A view that shows less says nothing.
+AGREED = 3e-4  # the misfit of views that need no other start
+ATTEMPTS = 3  # from the hull, from the spare surface, and on from the better of those
 
 
 @dataclass(frozen=True)
@@ -120,14 +122,25 @@ def _resolve(
 
     `first` is the camera that they were generated from, or None if their own cameras are exact.
     """
-    hull = Hull(views, rng)
+    hull, guess = Hull(views, rng), np.concatenate([scan.points, spare.back_project()[:, :3]])
 
     def fitted(chosen: list[int]) -> list[Metric]:
-        some = [views[number] for number in chosen]
-        for number in chosen:
-            views[number].law = hull.first_law(number, chosen)[0]
-        pose = fit(some, scan.points, _sensor(scan), first, rng)
-        return [Metric(pose.undone(view.camera), view.image() / pose.scale, view.trust) for view in some]
+        """A fit can settle wrongly, so one that leaves disagreement is begun again from other depths."""
+        some, best, least = [views[number] for number in chosen], [], np.inf
+        laws = [hull.first_law(number, chosen)[0] for number in chosen]
+        for attempt in range(ATTEMPTS):
+            for view, law in zip(some, laws, strict=True):
+                view.law = law
+            pose = fit(some, scan.points, _sensor(scan), first, rng)
+            metric = [
+                Metric(pose.undone(view.camera), view.image() / pose.scale, view.trust) for view in some
+            ]
+            if (left := misfit(metric, scan.points)) < least or not best:
+                best, least, settled = metric, left, [view.law for view in some]
+            if least < AGREED:
+                break
+            laws = settled if attempt else [view.law_like(guess) for view in some]
+        return best
 
     chosen = hull.agreeing()
     metric = fitted(chosen)

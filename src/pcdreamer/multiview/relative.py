@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from pcdreamer.multiview.picture import nearest_depth
 from pcdreamer.views import Camera
 
 SIDE = 112  # the most pixels across the object that are used
@@ -43,6 +44,18 @@ class Relative:
     def depths(self, law: np.ndarray | None = None) -> np.ndarray:
         middle, scale, bend = self.law if law is None else law
         return middle + scale * self.values / np.maximum(1 - bend * scale * self.values, 0.3)
+
+    def law_like(self, points: np.ndarray) -> np.ndarray:
+        """The law that brings this view nearest to the front of a cloud [N, 3], if they meet."""
+        front = ndimage.minimum_filter(nearest_depth(self.camera, points, self.mask.shape), 3)[self.mask]
+        values, front = self.values[met := np.isfinite(front)], front[met]
+        if len(front) < 20:
+            return self.law
+        terms, weights = np.stack([np.ones_like(values), values], 1), np.ones_like(values)
+        for _ in range(8):  # towards the least absolute error
+            (middle, scale), *_ = np.linalg.lstsq(terms * weights[:, None], front * weights, rcond=None)
+            weights = (np.abs(middle + scale * values - front) + 0.005) ** -0.5
+        return np.array([middle, max(scale, 0.01), self.bend_at(middle)])
 
     def rates(self) -> np.ndarray:
         """How [N, 3] each pixel's depth changes with the three numbers of the law."""
