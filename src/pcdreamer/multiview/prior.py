@@ -126,7 +126,8 @@ def _resolve(
 
     def fitted(chosen: list[int]) -> list[Metric]:
         """A fit can settle wrongly, so one that leaves disagreement is begun again from other depths."""
-        some, best, least = [views[number] for number in chosen], [], np.inf
+        some, least = [views[number] for number in chosen], np.inf
+        best: list[Metric] = []
         laws = [hull.first_law(number, chosen)[0] for number in chosen]
         for attempt in range(ATTEMPTS):
             for view, law in zip(some, laws, strict=True):

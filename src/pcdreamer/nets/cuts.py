@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, normalize
 
 from pcdreamer.geometry import facing, rotate, take
-from pcdreamer.nets.layers import Linear, head
+from pcdreamer.nets.layers import Linear, head, silent
 
 DIRECTIONS = 120
 STRIPS = (10, 32, 100)  # the outermost points in a direction
@@ -92,3 +92,17 @@ class CutFinder(nn.Module):
         """Points [B, N, 3], which of them are kept and the camera [B, 3], in the object's own coordinates."""
         normals, features = outline(points, kept, camera)
         return Cuts(normals, self.score(features))
+
+
+class CutHints(nn.Module):
+    """What a cut adds to the tokens [B, P, C] of patches near it, and to a box's centre and size [B, 6]."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.marks, self.beyond = silent(16, width), silent(10, 6)
+
+    def forward(self, cut: Tensor, camera: Tensor, centres: Tensor, extents: Tensor) -> tuple[Tensor, Tensor]:
+        side = 3 * torch.cat([cut, cut.norm(dim=-1, keepdim=True)], -1)
+        near = (beyond(centres, cut, camera).abs() * -(5.0 ** torch.arange(4, device=cut.device))).exp()
+        marks = self.marks((near[..., None] * side[:, None, None]).flatten(2))
+        return marks, self.beyond(torch.cat([side, 10 * cut * extents, 10 * cut.abs() * extents], -1))

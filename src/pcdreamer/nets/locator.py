@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from pcdreamer.geometry import basis, bounds, facing, nearest, neighbourhoods, rotate, take
-from pcdreamer.nets.cuts import CutFinder, Cuts, beyond
-from pcdreamer.nets.layers import Linear, PatchEncoder, Position, camera_features, head, silent, transformer
+from pcdreamer.nets.cuts import CutFinder, CutHints, Cuts
+from pcdreamer.nets.layers import Linear, PatchEncoder, Position, camera_features, head, transformer
 from pcdreamer.volume import padded_half
 
 SAMPLE = 2048  # a scan's first points, from which patches are cut
@@ -112,12 +112,12 @@ class PatchReader(nn.Module):
 class BoxReader(nn.Module):
     """One look: a better centre and size, `turns` numbers about the axes, and which points are strays."""
 
-    def __init__(self, width: int, depth: int, turns: int) -> None:
+    def __init__(self, width: int, depth: int, turns: int, knows_cuts: bool) -> None:
         super().__init__()
         self.reader = PatchReader(width, depth, hints=10, outputs=6 + turns)
         self.of_patch, self.of_point = Linear(width, 32), Linear(8, 32)
         self.stray = head(32, 32, 1, bias=-3.0)
-        self.marks, self.beyond = silent(16, width), silent(10, 6)
+        self.cut_hints = CutHints(width) if knows_cuts else None
 
     def forward(self, patches: Patches, last: Look, camera: Tensor, judged: int) -> tuple[Look, Tensor]:
         box = last.box.detach()
@@ -125,13 +125,10 @@ class BoxReader(nn.Module):
         low, high = bounds(points[:, :SAMPLE].clamp(-1, 1), last.kept[:, :SAMPLE])
         camera, cut = box.enter(camera[:, None])[:, 0], rotate(last.cut[:, None], box.axes)[:, 0]
         hints = torch.cat([camera_features(camera), 4 * (high + low), 2 * (high - low)], -1)
-        side = 3 * torch.cat([cut, cut.norm(dim=-1, keepdim=True)], -1)
-        near = (
-            beyond(points[:, :PATCHES], cut, camera).abs() * -(5.0 ** torch.arange(4, device=cut.device))
-        ).exp()
-        marks = self.marks((near[..., None] * side[:, None, None]).flatten(2))
+        marks, growth = 0.0, torch.zeros_like(hints[:, :6])
+        if self.cut_hints is not None:
+            marks, growth = self.cut_hints(cut, camera, points[:, :PATCHES], high - low)
         answer, tokens = self.reader(patches, box, hints, marks)
-        growth = self.beyond(torch.cat([side, 10 * cut * (high - low), 10 * cut.abs() * (high - low)], -1))
 
         owner = patches.owner[:, :judged]
         offsets = points - take(points, owner)
@@ -180,8 +177,8 @@ class Locator(nn.Module):
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
-        self.coarse = BoxReader(width, depth, turns=3 + 81)
-        self.fine = BoxReader(width, depth, turns=3)
+        self.coarse = BoxReader(width, depth, turns=3 + 81, knows_cuts=False)
+        self.fine = BoxReader(width, depth, turns=3, knows_cuts=True)
         self.cuts = CutFinder()
 
     def forward(self, patches: Patches, camera: Tensor, up: Tensor, up_is_exact: bool = False) -> Location:
