@@ -13,6 +13,8 @@ import torch
 
 import pcdreamer
 from pcdreamer import io, shapes
+from pcdreamer.pipeline import Completer
+from pcdreamer.preview import picture
 from pcdreamer.sensor import photograph
 
 CAMERA = np.array([1.0, 0.8, 1.6], np.float32)
@@ -56,6 +58,9 @@ def main(folder: Path) -> None:
         report(f"API, warm, {count:,} points", lambda i, scans=scans: pcdreamer.complete(scans[i]), repeats)
     points = scan(0, 10_000)
     report("API, warm, 500,000 points out", lambda _: pcdreamer.complete(points, count=500_000), 3)
+    report("API, warm, with a mesh", lambda _: pcdreamer.complete(points).mesh(), 3)
+    report("API, warm, with a preview", lambda _: picture(Completer().stages(points)), 3)
+    report("API, warm, 8 samples", lambda _: pcdreamer.sample(points, 8), 3)
 
     report_process("`import torch` alone", "-c", "import torch")
     report_process("`pcdreamer --help`", "-m", "pcdreamer", "--help")
@@ -65,6 +70,8 @@ def main(folder: Path) -> None:
         report_process(f"Command, cold, {count:,} points", *complete, folder / "scan.ply")
     for seed in range(50):
         io.write(folder / "scans" / f"{seed}.ply", scan(seed, 10_000))
+    extras = ("--mesh", folder / "mesh.glb", "--preview", folder / "preview.png")
+    report_process("Command, cold, with a mesh and a preview", *complete, folder / "scans/0.ply", *extras)
     report_process("Command, cold, a folder of 50 scans", *complete, folder / "scans")
 
 
