@@ -242,7 +242,7 @@ def test_a_pickled_backbone_is_refused(data, resnet, tmp_path, capsys):
 
 def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(pcdreamer.InputError, match=r"pcdreamer\[paper\]"):
+    with pytest.raises(pcdreamer.InputError, match=r"in a clone.*\[paper\]"):
         paper.load(run, "cpu")
 
 

@@ -24,7 +24,7 @@ def _classes() -> tuple[Any, Any]:
         from transformers import ResNetConfig, ResNetModel
     except ImportError as error:
         raise InputError(
-            "the paper's image encoder needs transformers: run `pip install 'pcdreamer[paper]'`"
+            'the image encoder needs transformers; in a clone of pcdreamer, run: pip install ".[paper]"'
         ) from error
     return ResNetConfig, ResNetModel
 
