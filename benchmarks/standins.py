@@ -11,10 +11,10 @@ from types import SimpleNamespace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter, zoom
-from scipy.spatial import cKDTree
 
 from pcdreamer import io
 from pcdreamer.dream import BuiltinPrior
+from pcdreamer.metrics import chamfer_l1
 from pcdreamer.multiview.agree import Metric, finished
 from pcdreamer.multiview.prior import MultiviewPrior
 from pcdreamer.pipeline import Completer
@@ -183,7 +183,7 @@ def scan_of(mesh, camera):
 
 
 def chamfer(a, b):
-    return 500 * (cKDTree(a).query(b)[0].mean() + cKDTree(b).query(a)[0].mean())
+    return 1000 * chamfer_l1(a, b)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from pcdreamer.nets.dreamer import STATE_SIDE, Dreamer, observe
 from pcdreamer.views import Views
 
 VIEW_SIDE = 80
-SAMPLING_STEPS = 2  # More give samples that differ more, but are less accurate.
+SAMPLING_STEPS = 2  # More give less accurate samples.
 
 
 class Prior(Protocol):

@@ -1,9 +1,12 @@
 """The networks as one model, and the folder that stores it."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -55,20 +58,33 @@ class Model(nn.Module):
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Model":
         """The model in a folder, on the CPU and in float32."""
-        path = Path(folder) / "config.json"
-        try:
-            described = json.loads(path.read_bytes())
-            if (version := described["format_version"]) != FORMAT_VERSION:
-                raise ValueError(f"its format version is {version}, and this release reads {FORMAT_VERSION}")
-            with torch.random.fork_rng(devices=[]):  # Loading leaves the caller's random numbers alone.
-                model = cls(ModelConfig(**described["model"]))
-            for name, network in model.named_children():
-                path = path.with_name(f"{name}.safetensors")
+        folder = Path(folder)
+        described = read_config(folder)
+        # Loading leaves the caller's random numbers alone.
+        with loading(folder / "config.json"), torch.random.fork_rng(devices=[]):
+            model = cls(ModelConfig(**described["model"]))
+        for name, network in model.named_children():
+            with loading(path := folder / f"{name}.safetensors"):
                 network.load_state_dict(load_file(path))
-        except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-            raise InputError(f"{path}: cannot load the model: {cause}") from error
         return model.eval()
+
+
+@contextmanager
+def loading(path: Path) -> Iterator[None]:
+    """Raise whatever is wrong with a file of a model's folder as an `InputError`."""
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:200]
+        raise InputError(f"{path}: cannot load the model: {cause}") from error
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    with loading(folder / "config.json"):
+        described = json.loads((folder / "config.json").read_bytes())
+        if (version := described["format_version"]) != FORMAT_VERSION:
+            raise ValueError(f"its format version is {version}, and this release reads {FORMAT_VERSION}")
+    return described
 
 
 def pick_device(name: str) -> torch.device:

@@ -17,7 +17,6 @@ from pcdreamer.io.views import INDEX, authors_layout, read_views
 from pcdreamer.model import pick_device
 from pcdreamer.views import Views
 
-MAX_STEPS = 1000  # The models were trained on this many.
 ELSEWHERE = 1.5  # Views whose surface lies this far from the object are in another frame or unit.
 
 
@@ -104,8 +103,6 @@ def make_prior(
             if not Path(views).is_dir():
                 raise InputError("is not a folder of views")
         return StoredViews(Path(views), _Builtin(model, device))
-    if steps is not None and not (isinstance(steps, int | np.integer) and 1 <= steps < MAX_STEPS):
-        raise InputError(f"the diffusion steps must be a whole number from 1 to {MAX_STEPS - 1}, not {steps}")
 
     from pcdreamer.diffusion.chain import Pretrained
     from pcdreamer.multiview.prior import MultiviewPrior

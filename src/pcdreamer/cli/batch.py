@@ -46,7 +46,7 @@ class Reporter:
 
 @contextmanager
 def _starting() -> Iterator[None]:
-    """What is loaded here lives to the end. Searching it for garbage would take a quarter of a short run."""
+    """What is loaded here lives to the end. Searching it for garbage would only slow the start."""
     gc.disable()
     try:
         yield

@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from pcdreamer.cli.priors import add_large_models
 from pcdreamer.diffusion.sources import Sources
 from pcdreamer.errors import InputError
 
@@ -50,10 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--view-size", type=int, default=224, metavar="PIXELS", help="(default 224)")
     add("--model", type=Path, metavar="DIR", help="frames and dreams (default: the built-in weights)")
     add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    add("--prompt", metavar="TEXT", help="what the objects are, for wonder3d and sv3d")
-    add("--diffusion-steps", type=int, metavar="N", help="denoising steps (default: each model's own)")
-    for field in fields(Sources):
-        add("--" + field.name.replace("_", "-"), metavar="MODEL", help=field.metadata["help"])
+    add_large_models(parser)
 
 
 def _place(path: Path | None) -> str | None:

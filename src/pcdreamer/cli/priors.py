@@ -22,6 +22,10 @@ def add_arguments(parser: ArgumentParser, *, views: bool) -> None:
     )
     if views:
         add("--views", metavar="DIR", help="use stored views; those of several scans are in DIR/<stem>/")
+    add_large_models(parser)
+
+
+def add_large_models(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("wonder3d and sv3d (each MODEL is a hub id or a folder)").add_argument
     add("--prompt", metavar="TEXT", help='what the object is, such as "a chair"')
     add("--diffusion-steps", type=int, metavar="N", help="denoising steps (default: each model's own)")

@@ -14,13 +14,9 @@ from pcdreamer.io import write_atomically
 from pcdreamer.io.depth import read_values
 from pcdreamer.io.files import parsing, reading
 from pcdreamer.io.views import authors_layout
+from pcdreamer.multiview.rigs import AZIMUTHS, ELEVATION
 
 SIDE = 224
-# The azimuths of each model's six files, and their elevation.
-_POSES: dict[str, tuple[list[float], float]] = {
-    "wonder3d": ([0, 45, 90, 180, 270, 315], 0),
-    "sv3d": ([(frame + 1) * 360 / 21 for frame in (0, 2, 5, 11, 16, 19)], 5),
-}
 
 
 def directions(azimuths: ArrayLike, elevation: float = 0) -> np.ndarray:
@@ -78,4 +74,6 @@ class AuthorsViews:
             raise InputError(f"{place}: PFM views hold depth, and no colour")
         if (layout := authors_layout(place)) is None:
             raise InputError(f"{place}: has not the six .pfm files of Wonder3D or SV3D")
-        return np.stack([_read_pfm(path) for path in layout[1]]), directions(*_POSES[layout[0]])
+        model, files = layout
+        poses = directions(AZIMUTHS[model], ELEVATION if model == "sv3d" else 0)
+        return np.stack([_read_pfm(path) for path in files]), poses

@@ -12,6 +12,7 @@ from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan
 from pcdreamer.io.depth import as_pfm, read_labels, read_values
 from pcdreamer.io.files import AnyPath, naming, reading, write_atomically
+from pcdreamer.multiview.rigs import FRAMES
 from pcdreamer.views import Camera, Views
 
 FORMAT_VERSION = 1
@@ -24,7 +25,7 @@ _WONDER3D = ("front", "front_right", "right", "back", "left", "front_left")
 # In this order, since a folder with all 21 of SV3D's frames also has the last layout's names.
 _AUTHORS: tuple[tuple[Literal["wonder3d", "sv3d"], list[str]], ...] = (
     ("wonder3d", [f"depth_000_{name}.pfm" for name in _WONDER3D]),
-    ("sv3d", [f"{frame:02d}.pfm" for frame in (0, 2, 5, 11, 16, 19)]),
+    ("sv3d", [f"{frame:02d}.pfm" for frame in FRAMES]),
     ("wonder3d", [f"{view:02d}.pfm" for view in range(6)]),
 )
 

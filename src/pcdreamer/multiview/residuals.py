@@ -10,6 +10,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from pcdreamer.multiview.relative import Relative, pixel_of
+from pcdreamer.surface.cells import dots
 
 SIGHT = 2.0  # the weight of a point on the scan's outline, of which there are few
 
@@ -39,7 +40,7 @@ class Cloud(NamedTuple):
 
     def facing(self, sensor: np.ndarray) -> tuple["Cloud", cKDTree]:
         """The points that face a sensor, and a tree of them."""
-        rows = np.flatnonzero(_dot(self.normals, sensor - self.points) > 0)
+        rows = np.flatnonzero(dots(self.normals, sensor - self.points) > 0)
         some = self.at(rows) if len(rows) else self
         return some, cKDTree(some.points, balanced_tree=False)
 
@@ -47,15 +48,11 @@ class Cloud(NamedTuple):
         """How far [N, 3 views + 7] each point moves along its direction for one unit of each unknown."""
         motion = np.zeros((len(directions), 3 * views + 7))
         columns = 3 * self.view[:, None] + np.arange(3)
-        np.put_along_axis(motion, columns, _dot(directions, self.steps)[:, None] * self.rates, 1)
+        np.put_along_axis(motion, columns, dots(directions, self.steps)[:, None] * self.rates, 1)
         return motion
 
 
 Residuals = tuple[np.ndarray, np.ndarray, np.ndarray]  # lengths [N], their Jacobian, and their weights [N]
-
-
-def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", a, b)
 
 
 def _weight(lengths: np.ndarray, tolerance: float) -> np.ndarray:
@@ -64,7 +61,7 @@ def _weight(lengths: np.ndarray, tolerance: float) -> np.ndarray:
 
 
 def _pose_motion(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.cross(points, directions), directions, _dot(points, directions)])
+    return np.column_stack([np.cross(points, directions), directions, dots(points, directions)])
 
 
 def _beyond_outline(view: Relative, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +72,7 @@ def _beyond_outline(view: Relative, points: np.ndarray) -> tuple[np.ndarray, np.
     aside = down * (row - pixel[0]).clip(-1, 1) + right * (column - pixel[1]).clip(-1, 1)
     ways = np.stack([right, down], 1) @ view.camera.axes[:2]
     if view.camera.pinhole:
-        ways -= (_dot(ways, points - view.camera.position) / np.maximum(depth, 0.1))[
+        ways -= (dots(ways, points - view.camera.position) / np.maximum(depth, 0.1))[
             :, None
         ] * view.camera.axes[2]
     return (view.outline[pixel] + aside) * view.camera.width(depth), ways
@@ -87,7 +84,7 @@ def between_views(views: list[Relative], cloud: Cloud, some: Cloud, tolerance: f
 
         # A point may not lie outside a silhouette, and one that is seen edge-on near its outline lies on it.
         gaps, ways = _beyond_outline(view, others.points)
-        on_rim = (_dot(others.normals, ways) > 0.95) & (gaps > -2 * tolerance)
+        on_rim = (dots(others.normals, ways) > 0.95) & (gaps > -2 * tolerance)
         rows = np.flatnonzero((gaps > 0.002) | on_rim)
         weights = _weight(gaps[rows], tolerance)
         yield (
@@ -102,10 +99,10 @@ def between_views(views: list[Relative], cloud: Cloud, some: Cloud, tolerance: f
         own, other = cloud.at(index[rows] + np.searchsorted(cloud.view, number)), others.at(rows)
         apart = other.points - own.points
         rows = np.flatnonzero(
-            (_dot(own.normals, other.normals) > 0.8) & (_dot(apart, apart) < (4 * tolerance + 0.02) ** 2)
+            (dots(own.normals, other.normals) > 0.8) & (dots(apart, apart) < (4 * tolerance + 0.02) ** 2)
         )
         own, other = own.at(rows), other.at(rows)
-        gaps = _dot(apart[rows], own.normals)
+        gaps = dots(apart[rows], own.normals)
         motion = other.motion(own.normals, len(views)) - own.motion(own.normals, len(views))
         yield gaps, motion, _weight(gaps, tolerance)
 
@@ -132,7 +129,7 @@ def to_scan(
     """The scan lies on the views' surface where that faces the sensor, and within every silhouette."""
     distances, nearest = tree.query(scan, eps=0.3)
     own = targets.at(nearest)
-    gaps, motion = _dot(scan - own.points, own.normals), -own.motion(own.normals, len(views))
+    gaps, motion = dots(scan - own.points, own.normals), -own.motion(own.normals, len(views))
     motion[:, -7:] = _pose_motion(scan, own.normals)
     yield gaps, motion, _weight(gaps, tolerance) * _weight(distances, tolerance + 0.015)
 

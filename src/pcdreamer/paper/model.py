@@ -1,8 +1,6 @@
 """The paper's network with what it needs to be used, and the folder that stores them."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
@@ -10,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
 from pcdreamer.datasets.items import Item
-from pcdreamer.errors import InputError
 from pcdreamer.io import write_atomically
+from pcdreamer.model import FORMAT_VERSION, loading, read_config
 from pcdreamer.paper import KIND
 from pcdreamer.paper.backbone import Backbone
 from pcdreamer.paper.config import Architecture
@@ -30,25 +27,13 @@ if TYPE_CHECKING:
     from pcdreamer.fuse import Coarse
     from pcdreamer.views import Views
 
-FORMAT_VERSION = 1
 WEIGHTS = "network.safetensors"
-
-
-@contextmanager
-def _loading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:200]
-        raise InputError(f"{path}: cannot load the model: {cause}") from error
 
 
 def description(folder: Path) -> tuple[Architecture, dict[str, Any]]:
     """A model folder's architecture, and its whole config."""
-    with _loading(folder / "config.json"):
-        described = json.loads((folder / "config.json").read_bytes())
-        if (version := described["format_version"]) != FORMAT_VERSION:
-            raise ValueError(f"its format version is {version}, and this release reads {FORMAT_VERSION}")
+    described = read_config(folder)
+    with loading(folder / "config.json"):
         return Architecture(**described["model"]), described
 
 
@@ -84,12 +69,12 @@ class PaperModel(nn.Module):
     def load(cls, folder: Path, sizes: Architecture | None = None) -> "PaperModel":
         """The model in a folder, on the CPU. Other `sizes` than its own must fit its weights."""
         own, described = description(folder)
-        with _loading(folder / "config.json"), torch.random.fork_rng(devices=[]):
+        with loading(folder / "config.json"), torch.random.fork_rng(devices=[]):
             if (sizes or own).inputs != "points" and not described["resnet"]:
                 raise ValueError("it has no image encoder")
             model = cls(sizes or own, described["resnet"])
             model.placement = Placement(**described["placement"])
-        with _loading(folder / WEIGHTS):
+        with loading(folder / WEIGHTS):
             model.network.load_state_dict(load_file(folder / WEIGHTS))
         return model.eval()
 

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import grid_sample, normalize
 
 from pcdreamer.geometry import lowest, rotate, take
-from pcdreamer.nets.fuser import NEAR
+from pcdreamer.multiview.agree import DOUBT, FILLED
 from pcdreamer.training.dice import Dice
 
 VIEWS = 6
@@ -42,7 +42,7 @@ def flawed_points(surface: Tensor, occupancy: Tensor, half: Tensor, dreamed: Ten
     turned = normalize(turned + (0.05 + 10 * severity) * dice.normal(points.shape[1], 3), dim=-1)
 
     residual = (moved - points).norm(dim=-1, keepdim=True) * (0.7 * dice.normal(points.shape[1], 1)).exp()
-    trust = (-(residual + severity * dice.uniform(1, 1)) / NEAR).exp()
+    trust = (-(residual + severity * dice.uniform(1, 1)) / DOUBT).exp()
     trust = torch.where(dice.uniform(1, 1) < 0.2, 1.0, trust)  # Views from elsewhere may not say.
 
     beneath = ((points - THIN * normals) / half[:, None]).flip(-1)[:, :, None, None]
@@ -50,7 +50,7 @@ def flawed_points(surface: Tensor, occupancy: Tensor, half: Tensor, dreamed: Ten
     lost = thin & (take(dice.uniform(VIEWS, 1), view)[..., 0] < 0.2)
     shown = ((normals * towards).sum(-1) > 0.2) & ~lost
 
-    filled = torch.cat([dreamed[..., :6], 0.6 * dreamed[..., 6:]], -1)
+    filled = torch.cat([dreamed[..., :6], FILLED * dreamed[..., 6:]], -1)
     unseen = rotate(dreamed[..., 3:6], cameras).amax(-1) < 0.2
     every = torch.cat([torch.cat([moved, turned, trust], -1), filled], 1)
     keys = dice.uniform(every.shape[1])

@@ -16,6 +16,7 @@ from pcdreamer.datasets import Item, open_dataset
 from pcdreamer.errors import InputError
 from pcdreamer.geometry import nearest, take
 from pcdreamer.metrics import chamfer_l1, chamfer_l2
+from pcdreamer.nets.fuser import NEAR
 from pcdreamer.paper.inputs import prepared, resampled, views_of
 from pcdreamer.paper.model import PaperModel
 from pcdreamer.paper.network import Inputs, Network
@@ -24,7 +25,6 @@ from pcdreamer.training.config import PaperConfig
 from pcdreamer.training.processes import Processes
 from pcdreamer.training.recipe import Recipe, Review
 
-NEAR = 0.02  # of the object's diagonal: confidence is the chance of lying this close to the true surface
 MEASURED = 32  # objects show how a dataset places them
 REVIEWED = 16  # objects are scored at each checkpoint
 

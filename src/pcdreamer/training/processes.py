@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, distributed
 
+from pcdreamer.datasets.workers import cores
 from pcdreamer.errors import InputError
 from pcdreamer.model import pick_device
 from pcdreamer.training.config import flag
@@ -29,8 +30,7 @@ class Processes:
     @property
     def workers(self) -> int:
         """How many processes should make batches for this one: the spare cores, if a GPU does the steps."""
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        spare = cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 2
+        spare = cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 2
         return min(max(spare, 1), MOST_WORKERS) if self.device.type == "cuda" else 0
 
     def share(self, name: str, total: int) -> int:
