@@ -7,7 +7,7 @@ from torch.nn.functional import avg_pool3d, gelu, normalize
 from pcdreamer.geometry import bounds, facing, rotate
 from pcdreamer.nets.cuts import beyond
 from pcdreamer.nets.layers import Attention, Convolution, Linear, camera_features, head, mlp, silent
-from pcdreamer.nets.locator import Located
+from pcdreamer.nets.locator import Located, x_leads
 from pcdreamer.volume import SIDE, voxel_centres
 
 POINTS = 8192  # of a scan, at most
@@ -152,6 +152,14 @@ class Dreamer(nn.Module):
 
     def forward(self, scan: Located, state: Tensor, snr: Tensor) -> Tensor:
         """Logits [B, SIDE, SIDE, SIDE] of the clean volume, from the scan and a `state` made by `observe`."""
+        swap = x_leads(scan.camera)
+
+        def mirrored(grid: Tensor) -> Tensor:
+            return torch.where(swap[:, None, None, None], grid.transpose(1, 3), grid)
+
+        return mirrored(self.denoise(scan.swapped(swap), mirrored(state), snr))
+
+    def denoise(self, scan: Located, state: Tensor, snr: Tensor) -> Tensor:
         power = snr[:, None]
         facts = [camera_features(scan.camera), scan.half.log() + 1, power.sqrt(), (100 * power).log1p() / 3]
         conditions = self.condition(torch.cat(facts, -1))[:, None, None, None].split(self.widths, -1)

@@ -95,6 +95,13 @@ class PatchEncoder(nn.Module):
         return self.project(torch.cat([self.each(each).max(2).values, *summary], -1))
 
 
+def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Attention of heads [B, H, N, HEAD_WIDTH]. On a CPU, PyTorch's own gains nothing from bfloat16."""
+    if query.dtype == torch.bfloat16 and query.device.type == "cpu":
+        return (query * HEAD_WIDTH**-0.5 @ key.mT).softmax(-1) @ value
+    return scaled_dot_product_attention(query, key, value)
+
+
 class Attention(nn.Module):
     """A pre-norm Transformer block. Tokens [B, N, C] attend to `context`, or else to one another."""
 
@@ -113,7 +120,7 @@ class Attention(nn.Module):
             part.unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2)
             for part in (self.query(asking), self.key(context), self.value(context))
         )
-        tokens = tokens + self.out(scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
+        tokens = tokens + self.out(attend(query, key, value).transpose(1, 2).flatten(2))
         return tokens + self.narrow(gelu(self.widen(self.norm_mlp(tokens))))
 
 

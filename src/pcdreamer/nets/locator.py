@@ -17,6 +17,19 @@ PATCH_POINTS = 24
 REFINEMENTS = 2
 
 
+def x_leads(camera: Tensor) -> Tensor:
+    """Whether a camera [B, 3] stands more along x than along z.
+
+    The networks are then shown the mirror image in which the two are swapped, which halves what they must learn.
+    """
+    return camera[:, 0] > camera[:, 2]
+
+
+def flipped(values: Tensor, where: Tensor, axis: int = -1) -> Tensor:
+    """Values [B, ...] with an axis reversed in the rows `where` [B]; along (x, y, z) that swaps x and z."""
+    return torch.where(where.view(-1, *[1] * (values.ndim - 1)), values.flip(axis), values)
+
+
 class Box(NamedTuple):
     """An oriented box. Its own coordinates are centred, with y up, in units of its diagonal."""
 
@@ -33,6 +46,10 @@ class Box(NamedTuple):
 
     def leave(self, points: Tensor) -> Tensor:
         return rotate(points, self.axes.mT * self.diagonal[..., None]) + self.centre[:, None]
+
+    def swapped(self, where: Tensor) -> "Box":
+        """The same box with x and z swapped in the rows `where` [B], which makes those left-handed."""
+        return Box(flipped(self.axes, where, 1), self.centre, flipped(self.size, where))
 
     def detach(self) -> "Box":
         return Box(*(part.detach() for part in self))
@@ -88,6 +105,11 @@ class Located(NamedTuple):
         reach = bounds(points.abs(), kept)[1] + 0.03
         camera, cut = box.enter(camera[:, None])[:, 0], rotate(look.cut[:, None], box.axes)[:, 0]
         return cls(points, kept, camera, reach.clamp(half, 1.3 * half), cut)
+
+    def swapped(self, where: Tensor) -> "Located":
+        """The mirror image, with x and z swapped, in the rows `where` [B]."""
+        points, camera, half, cut = (flipped(v, where) for v in (self.points, self.camera, self.half, self.cut))
+        return Located(points, self.kept, camera, half, cut)
 
 
 class PatchReader(nn.Module):
@@ -199,17 +221,19 @@ class Locator(nn.Module):
         looks = [look._replace(box=look.box._replace(axes=axes))]
 
         for left in reversed(range(REFINEMENTS)):
-            box = looks[-1].box.detach()
+            swap = x_leads(looks[-1].box.enter(camera[:, None])[:, 0])
+            box = looks[-1].box.detach().swapped(swap)
             cuts = self.cuts(
                 box.enter(patches.points[:, :SAMPLE]), looks[-1].kept, box.enter(camera[:, None])[:, 0]
             )
             cuts = cuts._replace(normals=rotate(cuts.normals, box.axes.mT))
-            last = looks[-1]._replace(cut=cuts.best())
+            last = Look(box, looks[-1].stray, cuts.best())
             look, turns = self.fine(patches, last, camera, SAMPLE if left else patches.points.shape[1])
-            x, y, z = look.box.axes.unbind(1)
+            x, y, z = box.axes.unbind(1)
             pitch, yaw, roll = (0.2 * turns[:, :, None]).unbind(1)
             y, z, x = basis(y if up_is_exact else y + pitch * z + roll * x, z + yaw * x)
-            looks.append(look._replace(box=look.box._replace(axes=torch.stack([x, y, z], 1))))
+            axes = torch.stack([torch.where(swap[:, None], -x, x), y, z], 1)
+            looks.append(look._replace(box=look.box._replace(axes=axes).swapped(swap)))
         return Location(looks, rough.axes, said_up, tensor, cuts)
 
 

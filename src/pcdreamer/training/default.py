@@ -63,7 +63,7 @@ class DefaultRecipe(Recipe):
                 (matrices[weight.shape] if hidden else others).append(weight)
         groups = [{"params": group} for group in matrices.values()]
         return {
-            "muon": Muon(groups, {"lr": rate, "weight_decay": self.config.weight_decay}),
+            "muon": Muon(groups, rate, self.config.weight_decay, self.config.bf16),
             "adam": AdamW(others, rate, (0.9, 0.98), weight_decay=0, fused=True, capturable=rate.is_cuda),
         }
 
