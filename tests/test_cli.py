@@ -39,6 +39,14 @@ def test_help_imports_no_heavy_library():
     assert "--camera" in shown and "loaded: []" in shown
 
 
+def test_a_process_completes_without_scipys_slow_imports_and_ends_with_its_status_and_output(run):
+    command = [sys.executable, "-X", "importtime", "-m", "pcdreamer", "complete", "scans/a.ply", "none.ply"]
+    ended = subprocess.run([*command, "-o", "out", "--json"], capture_output=True, text=True)
+    assert ended.returncode == 1 and len(ended.stdout.splitlines()) == 2
+    assert len(pcdreamer.read("out/a.ply").points) == 16_384
+    assert "pcdreamer.pipeline" in ended.stderr and "scipy.spatial" not in ended.stderr
+
+
 def test_a_file_gives_what_the_api_gives(run, completed):
     status, (line,), errors = run("scans/a.ply -o new/folder/whole.ply")
     assert (status, errors) == (0, []) and "(the origin)" in line

@@ -184,6 +184,20 @@ def test_more_diffusion_steps_draw_another_plausible_shape(chair, completed):
     assert chamfer(result.points, chair.truth) < 0.01
 
 
+def test_both_precisions_give_the_same_object(chair):
+    exact, quick = (pcdreamer.complete(chair.points, precision=p).points for p in ("float32", "bfloat16"))
+    assert 0 < chamfer(exact, quick) < 0.003
+
+
+def test_the_dreamer_treats_a_mirror_image_alike(chair):
+    completer = Completer(precision="float32")
+    scan, yes = completer.frame(chair.points).located, torch.tensor([True])
+    state, snr = torch.randn(1, 32, 32, 32), torch.ones(1)
+    with torch.inference_mode():
+        mirrored = completer.model.dreamer(scan.swapped(yes), state.transpose(1, 3), snr)
+        assert torch.allclose(completer.model.dreamer(scan, state, snr), mirrored.transpose(1, 3), atol=1e-3)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 def test_cuda_agrees_with_the_cpu(chair):
     on_cpu, on_cuda = (pcdreamer.complete(chair.points, device=device).points for device in ("cpu", "cuda"))
@@ -208,6 +222,7 @@ CLOUD = np.random.default_rng(0).random((100, 3))
         (CLOUD, {"seed": -1}, "seed"),
         (CLOUD, {"prior": "sv4d"}, "sv4d"),
         (CLOUD, {"device": "cuda:99"}, "cuda:99"),
+        (CLOUD, {"precision": "int8"}, "int8"),
         (CLOUD, {"model": "nowhere"}, "nowhere"),
     ],
 )

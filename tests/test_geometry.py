@@ -2,14 +2,16 @@ import numpy as np
 import pytest
 import torch
 from conftest import gaps
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from scipy.spatial.transform import Rotation
 
 from pcdreamer.geometry import facing, lowest, nearest, nearest_by_products, spread
 from pcdreamer.nets.dreamer import fold, unfold
-from pcdreamer.nets.layers import Convolution, Linear
+from pcdreamer.nets.layers import Convolution, Linear, attend
 from pcdreamer.nets.locator import Box, axes_from, quartic
-from pcdreamer.sampling import densify, keep_apart, smooth, thin
+from pcdreamer.sampling import keep_apart, thin
+from pcdreamer.tree import Tree
+from pcdreamer.web import Web
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +25,21 @@ def test_nearest_matches_brute_force(search, k):
     queries, support = torch.rand(2, 50, 3), torch.rand(2, 300, 3)
     expected = torch.cdist(queries, support).topk(k, largest=False).indices
     assert torch.equal(search(queries, support, k).sort().values, expected.sort().values)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_tree_matches_brute_force_with_ties_and_too_few_points(seed):
+    rng = np.random.default_rng(seed)
+    dtype, k, reach = (np.float32, float)[seed % 2], rng.choice([1, 3, 40]), rng.choice([0.21, np.inf])
+    cloud, queries = (rng.random((rng.choice([1, 33, 700]), 3)).round(1).astype(dtype) for _ in range(2))
+    distances = cdist(queries, cloud)
+    expected = np.sort(np.pad(distances, [(0, 0), (0, k)], constant_values=np.inf))[:, :k]
+    expected[expected >= reach] = np.inf
+    tree = Tree.of(cloud)
+    for found, rows in (tree.nearest(queries, k, reach), tree.nearest_to(Tree.of(queries), k, reach)):
+        assert np.allclose(found, expected, atol=1e-6)
+        there = np.isfinite(found)
+        assert np.allclose(np.take_along_axis(distances, rows, 1)[there], found[there], atol=1e-6)
 
 
 def test_facing_is_a_rotation_even_when_up_is_parallel_or_zero():
@@ -61,6 +78,12 @@ def test_onednn_layers_match_torchs_own():
         assert torch.allclose(fast, layer(grid), atol=1e-4)
 
 
+@pytest.mark.parametrize("tokens", [50, 600])
+def test_attention_in_bfloat16_matches_torchs_own(tokens):
+    heads = torch.randn(3, 2, 3, tokens, 32)
+    assert torch.allclose(attend(*heads.bfloat16()).float(), attend(*heads), atol=0.03)
+
+
 def test_lowest_starts_over_when_the_valid_keys_run_out():
     keys, valid = torch.tensor([[3.0, 0, 2, 1]]), torch.tensor([[True, False, True, True]])
     assert lowest(keys, valid, 5).tolist() == [[3, 2, 0, 3, 2]]
@@ -94,17 +117,25 @@ def test_thin_evens_out_a_lopsided_cloud():
     assert pdist(chosen).min() > 0.02
 
 
+@pytest.mark.parametrize("count", [3300, 9000, 20_000])
+def test_thin_keeps_a_large_cloud_even(count):
+    points = np.random.default_rng(count).random((3 * count, 3)) * (1, 1, 0)
+    chosen = points[thin(points, count)]
+    spacing = Tree.of(chosen).nearest(chosen, 2)[0][:, 1]
+    assert len(chosen) == count and spacing.min() > 0.65 * np.median(spacing) > 0.4 / count**0.5
+
+
 def test_smooth_flattens_noise_without_sliding():
     rng = np.random.default_rng(0)
     points = np.mgrid[0:1:30j, 0:1:30j, 0:1].reshape(3, -1).T + rng.normal(0, (0, 0, 0.004), (900, 3))
-    moved = smooth(points, np.tile([0, 0, 1], (900, 1)))
+    moved = Web.of(points, np.tile([0, 0, 1], (900, 1))).smoothed().points
     assert moved[:, 2].std() < 0.002 and np.abs(moved - points)[:, :2].max() < 0.003
 
 
 def test_densify_keeps_the_two_sides_of_a_board_apart():
     x, y, z = np.mgrid[0:1:30j, 0:1:30j, 0:0.02:2j].reshape(3, -1)
     points, normals = np.stack([x, y, z], 1), np.outer(np.sign(z - 0.01), [0, 0, 1])
-    dense, parent = densify(points, normals, 40_000, np.random.default_rng(0))
+    dense, parent = Web.of(points, normals).densify(40_000, np.random.default_rng(0))
     assert np.allclose(dense[:, 2], z[parent])
     assert dense.min() >= -1e-6 and dense.max() <= 1 + 1e-6
     assert gaps(np.random.default_rng(1).random((500, 3)) * (1, 1, 0), dense).max() < 0.02

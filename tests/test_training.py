@@ -59,9 +59,10 @@ def test_dice_are_independent_and_each_row_follows_from_its_seed():
     assert torch.equal(Dice(torch.tensor([2]), 0).normal(20_000)[0], drawn[2])
 
 
-def test_orthogonalise_levels_the_singular_values():
+@pytest.mark.parametrize("bf16", [False, True])
+def test_orthogonalise_levels_the_singular_values(bf16):
     torch.manual_seed(0)
-    values = torch.linalg.svdvals(orthogonalise(torch.randn(2, 64, 32) * torch.linspace(0.2, 3, 32)))
+    values = torch.linalg.svdvals(orthogonalise(torch.randn(2, 64, 32) * torch.linspace(0.2, 3, 32), bf16))
     assert values.min() > 0.6 and values.max() < 1.3
 
 

@@ -1,6 +1,4 @@
-import sys
-
-from pcdreamer.cli import main
+from pcdreamer.cli import script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    script()

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from pcdreamer import io
 from pcdreamer.errors import InputError
@@ -20,6 +19,7 @@ from pcdreamer.surface.cloud import Cloud
 from pcdreamer.surface.skin import wrap
 from pcdreamer.surface.solid import Solid
 from pcdreamer.surface.voxels import rough_volume
+from pcdreamer.tree import Tree
 
 if TYPE_CHECKING:
     import trimesh
@@ -169,5 +169,5 @@ class Completion:
         vertices, faces = wrap(self._cloud)
         colours = self.colours
         if colours is not None:
-            colours = colours[cKDTree(self._box.enter(self.points), balanced_tree=False).query(vertices)[1]]
+            colours = colours[Tree.of(self._box.enter(self.points)).nearest(vertices)[1][:, 0]]
         return Solid(self._box.leave(vertices), faces, colours)

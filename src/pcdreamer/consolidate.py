@@ -3,19 +3,21 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.spatial import cKDTree
 from torch import Tensor
 
 from pcdreamer.completion import Completion
 from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan
 from pcdreamer.fuse import Coarse
-from pcdreamer.sampling import densify, keep_apart, smooth, thin
+from pcdreamer.sampling import keep_apart, thin
+from pcdreamer.surface.cells import dots, unit
+from pcdreamer.tree import Tree
+from pcdreamer.web import Web
 
 DOUBTFUL = 0.25  # Points below this confidence are dropped,
 MOST_DROPPED = 0.25  # but never more than this share.
 BESIDE_SCAN = 0.008  # Nearer to the scan than this, the scan knows better.
-CANDIDATES = 4  # for each point of the result
+CANDIDATES = 2.5  # for each point of the result
 
 
 def consolidate(
@@ -23,13 +25,13 @@ def consolidate(
 ) -> Completion:
     confidence = judge(coarse.features).sigmoid().cpu().numpy()
     trusted = confidence >= min(DOUBTFUL, np.quantile(confidence, MOST_DROPPED))
-    seeds = _merge(
-        scan, np.column_stack([smooth(coarse.points, coarse.normals), coarse.normals, confidence])[trusted]
-    )
+    measured, dreamed = _merge(scan, np.column_stack([coarse.points, coarse.normals, confidence])[trusted])
+    seeds = np.concatenate([measured, dreamed])
 
-    new, parent = densify(seeds[:, :3], seeds[:, 3:6], CANDIDATES * count + 1000, rng)
+    web = Web.of(seeds[:, :3], seeds[:, 3:6]).smoothed(len(measured))
+    new, parent = web.densify(int(CANDIDATES * count) + 1000, rng)
     new, allowed = scan.settle(new)
-    new, parent = new[allowed], parent[allowed]
+    new, parent = new.compress(allowed, 0), parent[allowed]
     if len(scan.points) + len(new) < count:
         raise InputError("the depth frame shows empty space wherever the object could be")
 
@@ -53,20 +55,19 @@ def consolidate(
 
 
 def _nearby(seen: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return cKDTree(seen, balanced_tree=False).query(points, eps=0.5)[1]
+    return Tree.of(seen).nearest_to(Tree.of(points))[1][:, 0]
 
 
 def _to_camera(scan: FramedScan, points: np.ndarray) -> np.ndarray:
-    rays = scan.located.camera[0].cpu().numpy() - points
-    return rays / (np.linalg.norm(rays, axis=1, keepdims=True) + 1e-9)
+    return unit(scan.located.camera[0].cpu().numpy() - points)
 
 
-def _merge(scan: FramedScan, seeds: np.ndarray) -> np.ndarray:
-    """Seeds [M, 7] (position, normal, confidence) with the thinned scan in place of those beside it."""
+def _merge(scan: FramedScan, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The thinned scan as seeds [M, 7] (position, normal, confidence), and the seeds not beside it."""
     points = seeds[:, :3]
-    spacing = np.median(cKDTree(points, balanced_tree=False).query(points[::8], 2)[0][:, 1])
-    seen = scan.points[keep_apart(scan.points, max(0.9 * spacing, 1e-3))]
-    gaps = cKDTree(scan.points[:8192], balanced_tree=False).query(points, distance_upper_bound=BESIDE_SCAN)[0]
-    far_side = (seeds[:, 3:6] * _to_camera(scan, points)).sum(1) < -0.1  # of a board, however thin
+    spacing = np.nan_to_num(np.median(Tree.of(points).nearest(points[::8], 2)[0][:, 1]), posinf=0)
+    seen = scan.points[keep_apart(scan.points, max(0.9 * float(spacing), 1e-3))]
+    gaps = Tree.of(scan.points[:8192]).nearest(points, reach=BESIDE_SCAN)[0][:, 0]
+    far_side = dots(seeds[:, 3:6], _to_camera(scan, points)) < -0.1  # of a board, however thin
     measured = np.column_stack([seen, _to_camera(scan, seen), np.ones(len(seen), np.float32)])
-    return np.concatenate([measured, seeds[np.isinf(gaps) | far_side]])
+    return measured, seeds[np.isinf(gaps) | far_side]

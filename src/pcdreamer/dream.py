@@ -11,7 +11,7 @@ from pcdreamer.frame import FramedScan
 from pcdreamer.nets.dreamer import STATE_SIDE, Dreamer, observe
 from pcdreamer.views import Views
 
-VIEW_SIDE = 80
+VIEW_SIDE = 64
 SAMPLING_STEPS = 2  # More give less accurate samples.
 
 

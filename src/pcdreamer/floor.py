@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
+from numba import njit
 
 from pcdreamer.sampling import keep_apart
 from pcdreamer.scan import MIN_POINTS
@@ -37,16 +37,28 @@ class Floor:
         return points - self.heights(points).clip(max=0)[:, None] * self.normal
 
 
+@njit(cache=True, nogil=True)
+def _count_sides(points: np.ndarray, normals: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """How many of points [3, N] lie above and below each plane's band; [2, P]."""
+    counts = np.empty((2, len(normals)), np.int64)
+    for plane in range(len(normals)):
+        x, y, z, above, below = normals[plane, 0], normals[plane, 1], normals[plane, 2], 0, 0
+        for row in range(points.shape[1]):
+            height = x * points[0, row] + y * points[1, row] + z * points[2, row] - offsets[plane]
+            above += height > BAND
+            below += height < -BAND
+        counts[0, plane], counts[1, plane] = above, below
+    return counts
+
+
 def _bounding_plane(points: np.ndarray, top: np.ndarray | None, rng: np.random.Generator) -> Floor | None:
     """The largest plane with next to nothing beneath it, among points that span about 1."""
-    even = points[keep_apart(points.astype(np.float32), 0.025)]  # Area counts, not density.
+    even = points[keep_apart(points, 0.025)]  # Area counts, not density.
     a, b, c = even[rng.integers(len(even), size=(3, TRIALS))]
     normals = np.cross(b - a, c - a)
     areas = np.linalg.norm(normals, axis=1)
     normals /= areas[:, None] + 1e-12
-    # In torch, because a large product in NumPy leaves threads spinning that then slow the networks.
-    heights = (torch.from_numpy(normals) @ torch.from_numpy(even).T).numpy() - (normals * a).sum(1)[:, None]
-    above, below = (np.count_nonzero(side > BAND, axis=1) for side in (heights, -heights))
+    above, below = _count_sides(np.ascontiguousarray(even.T), normals, (normals * a).sum(1))
     scores = np.where(areas > 1e-4, len(even) - above - below - 2 * np.minimum(above, below), 0)
     if top is not None:
         scores *= np.abs(normals @ top) > STEEPEST_HINT * np.linalg.norm(top)

@@ -15,9 +15,9 @@ from pcdreamer.model import Model
 from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.nets.locator import Located, Patches
 from pcdreamer.scan import MIN_POINTS, Scan
-from pcdreamer.viewpoint import estimate_pose, image_top, in_camera_frame, origin_agrees
+from pcdreamer.viewpoint import estimate_poses, image_top, in_camera_frame, near_origin, origin_is_clearer
 
-SAMPLE = 40_000  # Only this many points are looked at, unless the result needs more.
+SAMPLE = 20_000  # Only this many points are looked at, unless the result needs more.
 SEEN_THROUGH = 0.015  # of the object's diagonal: how far behind a point the camera must see to rule it out
 FARTHEST = 1e4  # in the scan's own radii; anything beyond is as good as infinitely far
 
@@ -74,7 +74,7 @@ def frame(
     rng: np.random.Generator,
 ) -> FramedScan:
     """Frame a scan for a result of `count` points. `camera` and `up` override whatever else is known."""
-    size = max(SAMPLE, 3 * count)
+    size = max(SAMPLE, 3 * count // 2)
     rows = _sample(scan.points, None, size, rng)
     camera_from: Source = "given"
     if camera is None and scan.camera is not None:
@@ -105,18 +105,20 @@ def frame(
     hint = top() if up is None else up
     if camera is None or camera_from == "origin" or hint is None:
         normals = None if scan.normals is None else scan.normals[rows]
-        place, likely_up = estimate_pose(model.viewfinder, patches, normals)
+        for place, likely_up in estimate_poses(model.viewfinder, patches, normals):  # noqa: B007
+            estimate = middle + radius * place
+            if (agreed := near_origin(estimate, points)) and camera_from == "origin":
+                break
         if camera is None or camera_from == "origin":
-            camera, camera_from = middle + radius * place, "estimated"
-            if origin_agrees(camera, scan.points[rows]):
-                camera, camera_from = np.zeros(3), "origin"
+            agreed = agreed or origin_is_clearer(estimate, points)
+            camera, camera_from = (np.zeros(3), "origin") if agreed else (estimate, "estimated")
         if up is None:
             hint = scan.up if camera_from == "estimated" else top()
         hint = likely_up if hint is None else hint
     away = (camera - middle) / radius
     eye = tensor(away * min(1, FARTHEST / (np.abs(away).max() + 1e-9)))
     upward = tensor(hint / (np.abs(hint).max() + 1e-300))
-    look = model.locator(patches, eye, upward, up_is_exact=up is not None).looks[-1]
+    look = model.locator(patches, eye, upward, up_is_exact=up is not None).best
 
     located = Located.of(look, patches.points, eye)
     kept = located.kept[0, : len(rows)].cpu().numpy()

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from pcdreamer.frame import FramedScan
 from pcdreamer.nets.fuser import Fuser
 from pcdreamer.sampling import thin
+from pcdreamer.tree import Tree
 from pcdreamer.views import Views
 
 POINTS = 4096
+ANCHORS = 640  # The network moves and describes only these. The points between them follow.
+FOLLOWED = 3  # anchors by each point
 
 
 @dataclass(frozen=True)
@@ -24,20 +28,41 @@ class Coarse:
 
 
 def seeds_of(views: Views, rng: np.random.Generator) -> np.ndarray:
-    """An even, shuffled sample [POINTS, 7] of the back-projected pixels; [0, 7] if the views are empty."""
+    """An even, shuffled sample [POINTS, 7] of the back-projected pixels; [0, 7] if the views are empty.
+
+    The first ANCHORS are even too.
+    """
     pixels = views.back_project()
     if not len(pixels):
         return pixels
-    pixels = pixels[np.resize(rng.permutation(len(pixels)), 6 * POINTS)]
-    return pixels[rng.permutation(thin(pixels[:, :3], POINTS))]
+    pixels = pixels.take(np.resize(rng.permutation(len(pixels)), 3 * POINTS), 0)
+    seeds = pixels.take(rng.permutation(thin(pixels[:, :3], POINTS)), 0)
+    later = np.ones(POINTS, bool)
+    later[thin(seeds[:, :3], ANCHORS)] = False
+    return seeds.take(np.argsort(later, kind="stable"), 0)
+
+
+def _following(seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The anchors [POINTS, FOLLOWED] that each seed follows, and their weights, which favour its own side."""
+    gaps, near = Tree.of(seeds[:ANCHORS, :3]).nearest(seeds[:, :3], FOLLOWED)
+    alike = np.einsum("nkc,nc->nk", seeds[:ANCHORS, 3:6].take(near, 0), seeds[:, 3:6])
+    weights = 1 / (gaps**2 + 8e-4 * (1 - alike).clip(0) + 1e-6) ** 2
+    return near, weights / weights.sum(1, keepdims=True)
 
 
 def fuse(network: Fuser, scan: FramedScan, views: Views | None, rng: np.random.Generator) -> Coarse:
     """Without views, or with empty ones, the network guesses from the scan alone."""
     if views is None or not len(seeds := seeds_of(views, rng)):
         fused = network(scan.located, None, POINTS)
-        normals = np.zeros((fused.points.shape[1], 3), np.float32)
-    else:
-        fused = network(scan.located, torch.from_numpy(seeds)[None].to(scan.located.points.device), POINTS)
-        normals = seeds[:, 3:6]
-    return Coarse(fused.points[0].cpu().numpy(), normals, fused.features[0])
+        points = fused.points[0].cpu().numpy()
+        return Coarse(points, np.zeros_like(points), fused.features[0])
+    dreamed, near, weights = (
+        torch.from_numpy(part).to(scan.located.points.device) for part in (seeds, *_following(seeds))
+    )
+    fused = network(scan.located, dreamed[None], ANCHORS)
+    outward = ((fused.points - fused.seeds)[0] * dreamed[:ANCHORS, 3:6]).sum(-1, keepdim=True)
+    outward, features = (
+        embedding_bag(near, values, mode="sum", per_sample_weights=weights)
+        for values in (outward, fused.features[0].float())
+    )
+    return Coarse(seeds[:, :3] + outward.cpu().numpy() * seeds[:, 3:6], seeds[:, 3:6], features)

@@ -2,15 +2,18 @@
 
 import numpy as np
 import torch
-from scipy.spatial import cKDTree
 from torch import Tensor
 from torch.nn.functional import normalize
+
+from pcdreamer.tree import Tree
 
 PAIRS_AT_ONCE = 1 << 26  # 256 MB of float32
 
 
 def rotate(vectors: Tensor, axes: Tensor) -> Tensor:
     """The coordinates of vectors [B, N, 3] along the rows of axes [B, 3, 3]."""
+    if not torch.is_autocast_enabled(vectors.device.type):  # Turning it off takes as long as the product.
+        return vectors @ axes.mT
     with torch.autocast(vectors.device.type, enabled=False):
         return vectors @ axes.mT
 
@@ -33,8 +36,9 @@ def facing(towards: Tensor, up: Tensor) -> Tensor:
 
 def take(values: Tensor, index: Tensor) -> Tensor:
     """Rows of values [B, N, C] at index [B, ...], as [B, ..., C]."""
-    flat = index.flatten(1)[..., None].expand(-1, -1, values.shape[-1])
-    return values.gather(1, flat).view(*index.shape, values.shape[-1])
+    batch, rows, width = values.shape
+    flat = index.flatten(1) + torch.arange(0, batch * rows, rows, device=index.device)[:, None]
+    return values.reshape(-1, width).index_select(0, flat.flatten()).view(*index.shape, width)
 
 
 @torch.no_grad()
@@ -42,7 +46,7 @@ def nearest(queries: Tensor, support: Tensor, k: int = 1) -> Tensor:
     """For queries [B, M, 3], the indices [B, M, k] of the k nearest of support [B, N, 3], in any order."""
     if queries.device.type == "cpu":
         found = [
-            cKDTree(cloud, balanced_tree=False).query(asked, k)[1].reshape(-1, k)
+            Tree.of(cloud).nearest(asked, k)[1]
             for asked, cloud in zip(queries.detach().numpy(), support.detach().numpy(), strict=True)
         ]
         return torch.from_numpy(np.stack(found))
@@ -69,8 +73,8 @@ def neighbourhoods(queries: Tensor, support: Tensor, k: int) -> Tensor:
 
 def bounds(points: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
     """The least and greatest coordinates [B, C] among the valid [B, N] of points [B, N, C]."""
-    hidden = ~valid[..., None]
-    return points.masked_fill(hidden, torch.inf).amin(1), points.masked_fill(hidden, -torch.inf).amax(1)
+    columns, hidden = points.mT.contiguous(), ~valid[:, None]
+    return columns.masked_fill(hidden, torch.inf).amin(2), columns.masked_fill(hidden, -torch.inf).amax(2)
 
 
 def lowest(keys: Tensor, valid: Tensor, count: int) -> Tensor:

@@ -4,14 +4,17 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from pcdreamer.errors import InputError
 from pcdreamer.io import write_atomically
@@ -21,6 +24,7 @@ from pcdreamer.nets.locator import Locator, Viewfinder
 
 FORMAT_VERSION = 1
 BUILTIN = Path(__file__).parent / "weights"
+_EXACT = ("answer", "cuts", "guess_centre", "guess_offsets")
 
 
 @dataclass(frozen=True)
@@ -56,17 +60,34 @@ class Model(nn.Module):
         write_atomically(folder / "config.json", json.dumps(described, indent=2).encode() + b"\n")
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> "Model":
-        """The model in a folder, on the CPU and in float32."""
+    def load(cls, folder: str | PathLike[str], dtype: torch.dtype = torch.float32) -> "Model":
+        """The model in a folder, on the CPU. Norms, and the layers that give places, stay in float32."""
         folder = Path(folder)
         described = read_config(folder)
-        # Loading leaves the caller's random numbers alone.
-        with loading(folder / "config.json"), torch.random.fork_rng(devices=[]):
+        with loading(folder / "config.json"), _Undrawn():
             model = cls(ModelConfig(**described["model"]))
         for name, network in model.named_children():
+            exact = tuple(
+                f"{prefix}."
+                for prefix, module in network.named_modules()
+                if isinstance(module, nn.LayerNorm) or prefix.endswith(_EXACT)
+            )
             with loading(path := folder / f"{name}.safetensors"):
-                network.load_state_dict(load_file(path))
+                tensors = {
+                    key: value.to(torch.float32 if key.startswith(exact) else dtype, copy=True)
+                    for key, value in load_file(path).items()
+                }
+                network.load_state_dict(tensors, assign=True)
         return model.eval()
+
+
+class _Undrawn(TorchFunctionMode):
+    """Leaves new weights blank. That is quicker, and leaves the caller's random numbers alone."""
+
+    def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
+        if func in (nn.init.uniform_, nn.init.kaiming_uniform_):
+            return None
+        return (torch.zeros if func is torch.randn else func)(*args, **kwargs or {})
 
 
 @contextmanager
@@ -99,3 +120,18 @@ def pick_device(name: str) -> torch.device:
             f"device {name!r} is not available; choose from {', '.join(['auto', 'cpu', *cards])}"
         )
     return torch.device(name)
+
+
+@cache
+def _has_bfloat16() -> bool:
+    """Other CPUs emulate it, many times slower than float32."""
+    return bool(get_host_cpu_features().get("avx512bf16")) and torch.backends.mkldnn.is_available()
+
+
+def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """What the networks compute in: `auto` is bfloat16 on a CPU that has it."""
+    if precision == "auto":
+        precision = "bfloat16" if device.type == "cpu" and _has_bfloat16() else "float32"
+    if precision not in ("float32", "bfloat16"):
+        raise InputError(f"unknown precision {precision!r}; choose auto, float32 or bfloat16")
+    return getattr(torch, precision)

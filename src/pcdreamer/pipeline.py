@@ -20,7 +20,7 @@ from pcdreamer.dream import SAMPLING_STEPS, BuiltinPrior, Prior
 from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan, frame
 from pcdreamer.fuse import Coarse, fuse
-from pcdreamer.model import BUILTIN, Model, pick_device
+from pcdreamer.model import BUILTIN, Model, pick_device, pick_dtype
 from pcdreamer.priors import StoredViews, make_prior
 from pcdreamer.scan import Scan
 from pcdreamer.views import Views
@@ -33,21 +33,24 @@ Points = Scan | ArrayLike | torch.Tensor
 
 
 @lru_cache(maxsize=3)
-def _load(folder: Path, device: torch.device, stamps: tuple[int, ...]) -> Any:
-    return paper.load(folder, device) if paper.is_paper(folder) else Model.load(folder).to(device)
+def _load(folder: Path, device: torch.device, dtype: torch.dtype, stamps: tuple[int, ...]) -> Any:
+    # After freeing so large a block, glibc keeps memory for the next scan, which saves a sixth of its time.
+    np.empty(31 << 20, np.uint8)
+    return paper.load(folder, device) if paper.is_paper(folder) else Model.load(folder, dtype).to(device)
 
 
-def _loaded(folder: str | PathLike[str], device: str) -> Any:
+def _loaded(folder: str | PathLike[str], device: str, precision: str) -> Any:
     """What a folder holds. It stays loaded until its files change."""
-    folder = Path(folder).absolute()
-    return _load(
-        folder, pick_device(device), tuple(f.stat().st_mtime_ns for f in folder.glob("*.safetensors"))
-    )
+    folder, place = Path(folder).absolute(), pick_device(device)
+    stamps = tuple(file.stat().st_mtime_ns for file in folder.glob("*.safetensors"))
+    return _load(folder, place, pick_dtype(precision, place), stamps)
 
 
-def load_model(folder: str | PathLike[str] | None = None, device: str = "auto") -> Model:
+def load_model(
+    folder: str | PathLike[str] | None = None, device: str = "auto", precision: str = "auto"
+) -> Model:
     """The model in a folder. The paper's network can neither frame nor dream, so it gets the built-in one."""
-    return _loaded(folder if folder and not paper.is_paper(folder) else BUILTIN, device)
+    return _loaded(folder if folder and not paper.is_paper(folder) else BUILTIN, device, precision)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Completer:
         count: int = 16_384,
         seed: int = 0,
         device: str = "auto",
+        precision: str = "auto",
         model: str | PathLike[str] | None = None,
         prior: str | Prior = "builtin",
         keep_all: bool = False,
@@ -80,11 +84,11 @@ class Completer:
         if not (isinstance(seed, int | np.integer) and seed >= 0):
             raise InputError(f"the seed must be a whole number from 0 up, not {seed}")
         if isinstance(prior, str):
-            prior = make_prior(prior, device=device, model=model)
+            prior = make_prior(prior, device=device, precision=precision, model=model)
         self.camera, self.up = checked_vector("camera", camera), checked_vector("up", up)
         self.count, self.seed, self.keep_all = count, seed, keep_all
-        self.model = load_model(model, device)
-        self.paper = _loaded(model, device) if model and paper.is_paper(model) else None
+        self.model = load_model(model, device, precision)
+        self.paper = _loaded(model, device, precision) if model and paper.is_paper(model) else None
         priors = {"builtin": BuiltinPrior(self.model.dreamer), "none": None}
         self.prior = priors[prior] if isinstance(prior, str) else prior
 
@@ -153,6 +157,7 @@ def complete(
     count: int = 16_384,
     seed: int = 0,
     device: str = "auto",
+    precision: str = "auto",
     model: str | PathLike[str] | None = None,
     prior: str | Prior = "builtin",
     keep_all: bool = False,
@@ -166,6 +171,7 @@ def complete(
         count: the rows of the result.
         seed: picks the sample of points; the same input and seed give the same result.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        precision: `float32` or `bfloat16`. `auto` is bfloat16 on a CPU that has it.
         model: a folder that `pcdreamer train` wrote, in place of the built-in weights.
         prior: what dreams the views: `builtin`, `wonder3d`, `sv3d`, `none` for the scan alone, or what
             `make_prior` gives.
@@ -180,6 +186,7 @@ def complete(
         count=count,
         seed=seed,
         device=device,
+        precision=precision,
         model=model,
         prior=prior,
         keep_all=keep_all,

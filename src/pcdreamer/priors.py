@@ -26,11 +26,12 @@ class _Builtin:
 
     model: str | PathLike[str] | None
     device: str
+    precision: str
 
     def dream(self, scan: FramedScan, rng: np.random.Generator) -> Views:
         from pcdreamer.pipeline import load_model
 
-        return BuiltinPrior(load_model(self.model, self.device).dreamer).dream(scan, rng)
+        return BuiltinPrior(load_model(self.model, self.device, self.precision).dreamer).dream(scan, rng)
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ def make_prior(
     sources: Sources | None = None,
     steps: int | None = None,
     device: str = "auto",
+    precision: str = "auto",
     model: str | PathLike[str] | None = None,
 ) -> Literal["builtin", "none"] | Prior:
     """What `Completer` takes as its prior. `model` is its model, which fills what no large model sees."""
@@ -102,7 +104,7 @@ def make_prior(
         with naming(views):
             if not Path(views).is_dir():
                 raise InputError("is not a folder of views")
-        return StoredViews(Path(views), _Builtin(model, device))
+        return StoredViews(Path(views), _Builtin(model, device, precision))
 
     from pcdreamer.diffusion.chain import Pretrained
     from pcdreamer.multiview.prior import MultiviewPrior
@@ -110,4 +112,4 @@ def make_prior(
     large: Literal["wonder3d", "sv3d"] = "sv3d" if name == "sv3d" else "wonder3d"
     networks = Pretrained(sources or Sources(), prompt, pick_device(device), steps)
     networks.check(large)
-    return MultiviewPrior(large, networks, _Builtin(model, device))
+    return MultiviewPrior(large, networks, _Builtin(model, device, precision))

@@ -4,7 +4,6 @@ import numpy as np
 from numba import njit
 
 
-@njit(cache=True, nogil=True)
 def rasterise(
     screen: np.ndarray, faces: np.ndarray, height: int, width: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -13,8 +12,21 @@ def rasterise(
     `screen` is [V, 3] float32: column, row and a depth that is linear on the screen. Pixel centres lie
     at whole numbers. Returns depth [H, W] (inf where empty) and face index [H, W] (-1 where empty).
     """
-    depth = np.full((height, width), np.inf, np.float32)
-    owner = np.full((height, width), -1, np.int32)
+    depth, owner = _draw(screen, faces, 1, height, width)
+    return depth[0], owner[0]
+
+
+def rasterise_both_ways(screen: np.ndarray, faces: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Images [2, side, side] in one pass: `rasterise`'s, then the same with every depth negated."""
+    return _draw(screen, faces, 2, side, side)
+
+
+@njit(cache=True, nogil=True)
+def _draw(
+    screen: np.ndarray, faces: np.ndarray, ways: int, height: int, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    depth = np.full((ways, height, width), np.inf, np.float32)
+    owner = np.full((ways, height, width), -1, np.int32)
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
         ax, bx, cx = screen[a, 0], screen[b, 0], screen[c, 0]
@@ -39,8 +51,10 @@ def rasterise(
                 if min(to_b, to_c, 1 - to_b - to_c) >= -1e-5:
                     entered = True
                     z = az + to_b * bz + to_c * cz
-                    if z < depth[row, column]:
-                        depth[row, column], owner[row, column] = z, face
+                    if z < depth[0, row, column]:
+                        depth[0, row, column], owner[0, row, column] = z, face
+                    if ways == 2 and -z < depth[1, row, column]:
+                        depth[1, row, column], owner[1, row, column] = -z, face
                 elif entered:
                     break
     return depth, owner

@@ -1,47 +1,16 @@
-"""Thinning, smoothing and densifying a cloud along its surface."""
+"""Thinning a cloud evenly."""
 
 import numpy as np
 from numba import njit
-from scipy.spatial import cKDTree
 
-NEIGHBOURS = 9
+SHORTFALL = 0.12  # A spacing that keeps this many fewer points than wanted is close enough,
+SURPLUS = 0.03  # and so is one that keeps this many more.
+REHEARSAL = 8  # The spacing is first sought in one of this many slabs.
 
 
-@njit(cache=True, nogil=True)
 def keep_apart(points: np.ndarray, radius: float) -> np.ndarray:
     """Going through points [N, 3] in order, the indices of those with no kept point within `radius`."""
-    slots = 1 << int(np.log2(len(points) + 1) + 1)
-    latest = np.full(slots, -1, np.int32)  # Each slot of a hash grid chains the kept points in its cells.
-    earlier, kept = np.empty(len(points), np.int32), np.empty(len(points), np.int64)
-    places = np.empty((len(points), 3), np.float32)
-    count, per_cell, limit = 0, 0.5 / radius, radius * radius
-    for index in range(len(points)):
-        x, y, z = points[index, 0], points[index, 1], points[index, 2]
-        u, v, w = x * per_cell, y * per_cell, z * per_cell
-        i, j, k = int(np.floor(u)), int(np.floor(v)), int(np.floor(w))
-        di, dj, dk = 1 if u - i > 0.5 else -1, 1 if v - j > 0.5 else -1, 1 if w - k > 0.5 else -1
-        free = True
-        for corner in range(8):
-            cell = i + di * (corner & 1), j + dj * (corner >> 1 & 1), k + dk * (corner >> 2)
-            other = latest[_slot(cell, slots)]
-            while other >= 0 and free:
-                free = (places[other, 0] - x) ** 2 + (places[other, 1] - y) ** 2 + (
-                    places[other, 2] - z
-                ) ** 2 >= limit
-                other = earlier[other]
-            if not free:
-                break
-        if free:
-            slot = _slot((i, j, k), slots)
-            earlier[count], latest[slot] = latest[slot], count
-            places[count, 0], places[count, 1], places[count, 2], kept[count] = x, y, z, index
-            count += 1
-    return kept[:count]
-
-
-@njit(inline="always")
-def _slot(cell: tuple[int, int, int], slots: int) -> int:
-    return (cell[0] * 73856093 + cell[1] * 19349663 + cell[2] * 83492791) & (slots - 1)
+    return _throw_darts(np.ascontiguousarray(points, np.float32), float(radius), 0)[0]
 
 
 def thin(points: np.ndarray, count: int) -> np.ndarray:
@@ -49,54 +18,74 @@ def thin(points: np.ndarray, count: int) -> np.ndarray:
 
     The points should be shuffled, and their object about 1 across.
     """
-    points = np.ascontiguousarray(points, np.float32)
-    best = np.arange(len(points))
-    radius, low, high = 0.7 / np.sqrt(count), 0.0, np.inf
+    return np.sort(_spaced(np.ascontiguousarray(points, np.float32), count, 0.6 / count**0.5)[0][:count])
+
+
+def _spaced(points: np.ndarray, count: int, radius: float) -> tuple[np.ndarray, float]:
+    """At least `count` points that lie apart, and their spacing, of which `radius` is a first guess."""
+    best, low, high = np.arange(len(points)), 0.0, np.inf
+    if count > 400 * REHEARSAL:
+        slabs = (points[:, 0] + 0.8 * points[:, 1] + 0.6 * points[:, 2]) / (14 * radius)
+        some = points.compress(np.floor(slabs).astype(np.int64) % REHEARSAL == 0, 0)
+        if 0.25 < len(some) * REHEARSAL / len(points) < 4:
+            radius = _spaced(some, count * len(some) // len(points), radius)[1]
     for _ in range(12):
-        kept = keep_apart(points, radius)
-        if len(kept) >= count:
-            best, low = kept, radius
-        else:
-            high = radius
-        if len(best) <= 1.03 * count:
+        kept, apart = _throw_darts(points, radius, count)
+        best = kept if len(kept) >= count else best
+        if len(kept) >= count >= apart / (1 + SURPLUS):
             break
-        radius *= (len(kept) / (1.015 * count)) ** 0.58  # On a surface, the count goes nearly as 1 / radius².
+        low, high = (radius, high) if apart >= count else (low, radius)
+        # Until the points run short, their count on a surface would go as 1 / radius².
+        radius *= (apart / ((1 - SHORTFALL / 4) * count)) ** (0.5 + 0.45 * apart / len(points))
         if not low < radius < high:
             radius = (low + high) / 2
         radius = max(radius, 1e-7)
-    return best[:count]
+    return best, radius
 
 
-def _neighbours(points: np.ndarray, normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's nearest [N, K], itself included, and which of them lie on one surface with it.
+@njit(cache=True, nogil=True)
+def _throw_darts(points: np.ndarray, radius: float, wanted: int) -> tuple[np.ndarray, int]:
+    """The indices of the points that are kept, and how many of them lie `radius` apart.
 
-    Points that stand apart, or face away from each other like the two sides of a board, do not.
+    If those are a few less than `wanted`, later rounds add points that lie a little closer.
     """
-    gaps, near = cKDTree(points, balanced_tree=False).query(
-        points, range(1, min(NEIGHBOURS, len(points)) + 1)
-    )
-    alike = np.einsum("nkc,nc->nk", normals[near], normals) > -0.1
-    return near, (alike & (gaps <= 1.6 * np.median(gaps[:, -1]))) | (gaps == 0)
+    slots = 1 << int(np.log2(len(points) + 1) + 1)
+    latest = np.full(slots, -1, np.int32)  # Each slot of a hash grid chains the kept points in its cells.
+    earlier, kept = np.empty(len(points), np.int32), np.empty(len(points), np.int64)
+    places, gaps = np.empty((len(points), 3), np.float32), np.full(len(points), np.inf, np.float32)
+    count, apart, per_cell, limit = 0, 0, np.float32(0.5 / radius), np.float32(radius * radius)
+    for turn in range(6):
+        for index in range(len(points)):
+            if gaps[index] < limit:  # What ruled it out before still does.
+                continue
+            x, y, z = points[index, 0], points[index, 1], points[index, 2]
+            u, v, w = x * per_cell, y * per_cell, z * per_cell
+            i, j, k = int(np.floor(u)), int(np.floor(v)), int(np.floor(w))
+            di, dj, dk = 1 if u - i > 0.5 else -1, 1 if v - j > 0.5 else -1, 1 if w - k > 0.5 else -1
+            gap = np.float32(np.inf)
+            for corner in range(8):
+                cell = i + di * (corner & 1), j + dj * (corner >> 1 & 1), k + dk * (corner >> 2)
+                other = latest[_slot(cell, slots)]
+                while other >= 0:
+                    u, v, w = places[other, 0] - x, places[other, 1] - y, places[other, 2] - z
+                    gap, other = min(gap, u * u + v * v + w * w), earlier[other]
+                if gap < limit:
+                    break
+            gaps[index] = gap
+            if gap >= limit:
+                slot = _slot((i, j, k), slots)
+                earlier[count], latest[slot], gaps[index] = latest[slot], count, -1
+                places[count, 0], places[count, 1], places[count, 2], kept[count] = x, y, z, index
+                count += 1
+                if turn > 0 and count == wanted:
+                    break
+        apart = apart if turn else count
+        if not (1 - SHORTFALL) * wanted <= count < wanted:
+            break
+        limit *= np.float32(min(count / wanted, 0.98) ** 2)
+    return kept[:count], apart
 
 
-def smooth(points: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    """Each point moved onto the plane that best fits its neighbours."""
-    near, joined = _neighbours(points, normals)
-    weights = (joined / joined.sum(1, keepdims=True)).astype(np.float32)[..., None]
-    middle = (points[near] * weights).sum(1)
-    spread = points[near] - middle[:, None]
-    across = np.linalg.eigh((spread * weights).transpose(0, 2, 1) @ spread)[1][:, :, 0]
-    return points + across * ((middle - points) * across).sum(1, keepdims=True)
-
-
-def densify(
-    points: np.ndarray, normals: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """`count` points on small triangles between evenly spread neighbours, and the point each stems from."""
-    near, joined = _neighbours(points, normals)
-    near = np.take_along_axis(near, np.argsort(~joined, axis=1, kind="stable"), 1)
-    parent = np.resize(rng.permutation(len(points)), count)
-    picks = (rng.random((2, count), np.float32) * joined.sum(1)[parent]).astype(np.intp)
-    a, b, c = points.take([parent, *near[parent, picks]], axis=0)
-    reach, turn = rng.random((2, count, 1), np.float32)
-    return a + 0.75 * np.sqrt(reach) * (b - a + turn * (c - b)), parent
+@njit(inline="always")
+def _slot(cell: tuple[int, int, int], slots: int) -> int:
+    return (cell[0] * 73856093 + cell[1] * 19349663 + cell[2] * 83492791) & (slots - 1)

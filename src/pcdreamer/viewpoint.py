@@ -1,9 +1,11 @@
 """Where the sensor stood, when nobody says."""
 
+from collections.abc import Iterator
+
 import numpy as np
-from scipy.spatial import cKDTree
 
 from pcdreamer.nets.locator import Patches, Viewfinder
+from pcdreamer.tree import Tree
 
 SAMPLE = 2048  # of the shuffled points
 FORWARD = np.array([0.0, 0, 1])  # in a camera's own frame
@@ -21,15 +23,15 @@ def hidden_share(camera: np.ndarray, points: np.ndarray) -> float:
     if np.quantile(_degrees(rays, middle), 0.95) > 60:
         return 1.0
     distance = np.linalg.norm(rays, axis=1) + 1e-300
-    directions = rays / distance[:, None]
-    gaps, near = cKDTree(directions, balanced_tree=False).query(directions, 2)
+    directions = Tree.of(rays / distance[:, None])
+    gaps, near = directions.nearest_to(directions, 2)
     radius = np.median(np.linalg.norm(rays - middle, axis=1))
     return float(np.mean(np.abs(distance[near[:, 1]] - distance) > 0.1 * radius + 8 * gaps[:, 1] * distance))
 
 
 def image_top(camera: np.ndarray | None, points: np.ndarray) -> np.ndarray | None:
     """The top of the image, where the points lie as in a camera's own frame: along +z, with y down."""
-    if camera is None or _degrees(np.median(points[:SAMPLE], axis=0) - camera, FORWARD) > 45:
+    if camera is None or _degrees(np.median(points[: SAMPLE // 4], axis=0) - camera, FORWARD) > 45:
         return None
     return np.array([0.0, -1, 0])
 
@@ -39,31 +41,35 @@ def in_camera_frame(points: np.ndarray) -> bool:
     return image_top(np.zeros(3), points) is not None and hidden_share(np.zeros(3), points) < 0.07
 
 
-def origin_agrees(estimate: np.ndarray, points: np.ndarray) -> bool:
-    """Whether the points were seen from the origin, given the network's `estimate` of the camera.
+def near_origin(estimate: np.ndarray, points: np.ndarray) -> bool:
+    """Whether the network's `estimate` of the camera is the origin, within its usual error."""
+    middle = np.median(points[:SAMPLE], axis=0)
+    alike = 0.25 < np.linalg.norm(estimate - middle) / (np.linalg.norm(middle) + 1e-300) < 4
+    return bool(alike and _degrees(estimate - middle, -middle) < 15)
+
+
+def origin_is_clearer(estimate: np.ndarray, points: np.ndarray) -> bool:
+    """Whether the origin explains the points at least as well as an estimate that is not near it.
 
     Occlusion cannot tell front from back, so outside a camera's own frame it only corrects the estimate.
     """
     origin, middle = np.zeros(3), np.median(points[:SAMPLE], axis=0)
-    alike = 0.25 < np.linalg.norm(estimate - middle) / (np.linalg.norm(middle) + 1e-300) < 4
-    apart = _degrees(estimate - middle, -middle)
-    if alike and apart < 15:
-        return True
-    if apart > 40 and image_top(origin, points) is None:
+    if _degrees(estimate - middle, -middle) > 40 and image_top(origin, points) is None:
         return False
     return hidden_share(origin, points) < min(hidden_share(estimate, points) + 0.005, 0.25)
 
 
-def estimate_pose(
+def estimate_poses(
     network: Viewfinder, patches: Patches, normals: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The sensor's place and a rough up, in the coordinates of one scan's patches. Normals settle a doubt."""
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Ever better guesses of the sensor's place and of up, in one scan's patches. Normals settle a doubt."""
     # The first frame comes from the points themselves, so that the file's pose makes no difference.
     box = patches.rough_box(1e3 * (patches.points[:, 0] - patches.points[:, 1]), patches.offsets[:, 2].sum(1))
-    direction, nearness, up = np.split(network(patches, box)[-1][0].double().cpu().numpy(), [3, 4])
-    if normals is not None and np.linalg.norm(direction) < 0.85:  # An unsure direction comes out short.
-        mean = np.nan_to_num(normals[:SAMPLE]).mean(0)
-        if np.linalg.norm(mean) > 0.5 and mean @ direction < 0:
-            direction = -direction
-    distance = box.diagonal.item() / nearness.clip(0.1, 2.5)
-    return box.centre[0].cpu().numpy() + distance * direction / (np.linalg.norm(direction) + 1e-12), up
+    for guess in network(patches, box):
+        direction, nearness, up = np.split(guess[0].double().cpu().numpy(), [3, 4])
+        if normals is not None and np.linalg.norm(direction) < 0.85:  # An unsure direction comes out short.
+            mean = np.nan_to_num(normals[:SAMPLE]).mean(0)
+            if np.linalg.norm(mean) > 0.5 and mean @ direction < 0:
+                direction = -direction
+        distance = box.diagonal.item() / nearness.clip(0.1, 2.5)
+        yield box.centre[0].cpu().numpy() + distance * direction / (np.linalg.norm(direction) + 1e-12), up

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numba import njit
 
 from pcdreamer.geometry import facing
 from pcdreamer.mesh import Mesh
-from pcdreamer.render import rasterise
+from pcdreamer.render import rasterise_both_ways
 
 DISTANCE = 2.0  # from each camera's plane to the object's centre
 STEEPEST = 6.0  # A greater slope between two pixels is an edge, not a surface.
@@ -69,22 +70,47 @@ class Camera(NamedTuple):
 
     def surface(self, depth: np.ndarray) -> np.ndarray:
         """Position and outward normal [N, 6] of each finite pixel of a depth image, row by row."""
-        row, column = shown = np.nonzero(np.isfinite(depth))
-        padded, depths = np.pad(depth, 1, constant_values=np.inf), depth[shown]
-        width = self.width(depths)
+        place = np.array([self.position, *self.axes, [*self.principal, self.pixel]], float)
+        return _surface(np.ascontiguousarray(depth, np.float32), place, bool(self.pinhole))
 
-        def slope(down: int, right: int) -> np.ndarray:
-            """Towards the likelier neighbour; level where both lie across an edge, as on a wire."""
-            after = padded[row + 1 + down, column + 1 + right] - depths
-            before = depths - padded[row + 1 - down, column + 1 - right]
-            least = np.where(np.abs(after) < np.abs(before), after, before) / width
-            return np.where(np.abs(least) < STEEPEST, least, 0)
 
-        starts, steps = self.rays(row, column)
-        sideways = np.stack([slope(0, 1), slope(1, 0)], 1) @ self.axes[:2]
-        normals = sideways - (1 + np.einsum("ij,ij->i", sideways, steps))[:, None] * self.axes[2]
-        normals /= np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None]
-        return np.concatenate([starts + depths[:, None] * steps, normals], 1, dtype=np.float32)
+@njit(inline="always")
+def _slope(before: float, here: float, after: float, width: float) -> float:
+    """Towards the likelier neighbour; level where both lie across an edge, as on a wire."""
+    least = (after - here if abs(after - here) < abs(here - before) else here - before) / width
+    return least if abs(least) < STEEPEST else 0.0
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _surface(depth: np.ndarray, camera: np.ndarray, pinhole: bool) -> np.ndarray:
+    """`camera` [5, 3] is the position, the axes, and the principal point with the pixel's width."""
+    position, right, down, forward = camera[0], camera[1], camera[2], camera[3]
+    (rows, columns), pixel = depth.shape, camera[4, 2]
+    padded = np.full((rows + 2, columns + 2), np.inf, np.float32)
+    count = 0
+    for row in range(rows):
+        for column in range(columns):
+            if np.isfinite(depth[row, column]):
+                padded[row + 1, column + 1] = depth[row, column]
+                count += 1
+    surface, count = np.empty((count, 6), np.float32), 0
+    for row in range(rows):
+        for column in range(columns):
+            z = padded[row + 1, column + 1]
+            if z == np.inf:
+                continue
+            x, y = (column - camera[4, 0]) * pixel, (row - camera[4, 1]) * pixel
+            spread = z if pinhole else 1.0
+            width = pixel * max(spread, 1e-6)
+            u = _slope(padded[row + 1, column], z, padded[row + 1, column + 2], width)
+            v = _slope(padded[row, column + 1], z, padded[row + 2, column + 1], width)
+            w = -1 - (u * x + v * y) * pinhole
+            scale = 1 / np.sqrt(u * u + v * v + w * w)
+            for i in range(3):
+                surface[count, i] = position[i] + spread * (x * right[i] + y * down[i]) + z * forward[i]
+                surface[count, 3 + i] = scale * (u * right[i] + v * down[i] + w * forward[i])
+            count += 1
+    return surface
 
 
 @dataclass(frozen=True)
@@ -121,17 +147,20 @@ class Views:
     @classmethod
     def of_mesh(cls, mesh: Mesh, trust: np.ndarray, side: int) -> "Views":
         """A mesh from all DIRECTIONS, filling each image; `trust` [F] is given for each face."""
-        axes, depths, faces, pixels = looking_from(DIRECTIONS), [], [], []
-        for turn in axes:
-            screen = np.einsum("ij,nj->ni", turn, mesh.vertices, optimize=True, order="C")
-            pixel = np.abs(screen[:, :2]).max(initial=1e-3) * 2 / side
-            screen[:, :2] = screen[:, :2] / pixel + (side - 1) / 2
-            depth, face = rasterise(screen, mesh.faces, side, side)
-            depths.append(depth + DISTANCE)
-            faces.append(face)
-            pixels.append(pixel)
+        axes = looking_from(DIRECTIONS[: len(DIRECTIONS) // 2])  # The rest are their opposites, in reverse.
+        screens = torch.from_numpy(axes) @ torch.from_numpy(mesh.vertices).T  # [V, 3, N]
+        reach = screens[:, :2].abs().amax((1, 2)) if len(mesh.vertices) else torch.zeros(len(axes))
+        pixels = reach.clamp(min=1e-3) * 2 / side
+        screens[:, :2].div_(pixels[:, None, None]).add_((side - 1) / 2)
+        images = [rasterise_both_ways(screen.numpy(), mesh.faces, side) for screen in screens.mT.contiguous()]
+        depth, faces = (
+            np.concatenate([pairs[:, 0], pairs[::-1, 1, :, ::-1]])
+            for pairs in map(np.stack, zip(*images, strict=True))
+        )
+        axes = np.concatenate([axes, axes[::-1] * np.array([[-1], [1], [-1]], np.float32)])
+        pixels = torch.cat([pixels, pixels.flip(0)])
         trust = np.append(trust, np.float32(0))  # An empty pixel's face is -1.
-        return cls(np.stack(depths), trust[np.stack(faces)], axes, np.array(pixels, np.float32))
+        return cls(depth + DISTANCE, trust.take(faces), axes, pixels.numpy())
 
     def cameras(self) -> list[Camera]:
         middle = np.full(2, (self.depth.shape[1] - 1) / 2, np.float32)

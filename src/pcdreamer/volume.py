@@ -4,14 +4,14 @@ The grid spans an object's padded box, so its voxels are not cubes. It holds the
 object grown by GROWTH voxels; without that, sheets and wires would fall between the voxel centres.
 """
 
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import pad
 
-from pcdreamer.geometry import take
 from pcdreamer.mesh import Mesh
 
 SIDE = 64
@@ -52,29 +52,35 @@ def crossed_cells(logits: Tensor) -> Tensor:
     return (some & ~every).flatten(1)
 
 
+@cache
+def _edges(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """A cell's 12 edges: their starts and directions [3, 12], and the steps [2, 12] to their two ends."""
+    with torch.inference_mode(False):
+        corners = torch.tensor(list(product((0, 1), repeat=3)))
+        rows, axes = (corners == 0).nonzero().T
+        starts, ways = corners[rows].T, torch.eye(3, dtype=torch.long)[axes].T
+        ends = torch.tensor([SIDE**2, SIDE, 1]) @ torch.stack([starts, starts + ways])
+        return starts.float().to(device), ways.float().to(device), ends.to(device)
+
+
 def surface_in(logits: Tensor, cells: Tensor) -> Surface:
     """The mean of each cell's edge crossings (surface nets), moved back in by the growth."""
-    origins = torch.stack(
-        [cells // (SIDE - 1) ** 2, cells // (SIDE - 1) % (SIDE - 1), cells % (SIDE - 1)], -1
+    origins = torch.stack([cells // (SIDE - 1) ** 2, cells // (SIDE - 1) % (SIDE - 1), cells % (SIDE - 1)], 1)
+    first = (origins[:, 0] * SIDE + origins[:, 1]) * SIDE + origins[:, 2]
+    starts, ways, ends = _edges(logits.device)
+    low, high = (
+        logits.flatten(1).gather(1, (first[:, None] + end[:, None]).flatten(1)).unflatten(1, (12, -1))
+        for end in ends
     )
-    first = (origins[..., 0] * SIDE + origins[..., 1]) * SIDE + origins[..., 2]
-    corners = torch.stack([first + (x * SIDE + y) * SIDE + z for x, y, z in product((0, 1), repeat=3)], -1)
-    values = take(logits.flatten(1)[..., None], corners).view(*cells.shape, 2, 2, 2)
-    offsets = (voxel_centres(2, logits.device) + 0.5).view(2, 2, 2, 3)
-
-    total, count, slopes = torch.zeros_like(origins, dtype=torch.float32), torch.zeros_like(cells), []
-    for axis in range(3):
-        low, high = (end.flatten(2) for end in values.unbind(2 + axis))
-        start, stop = (end.reshape(4, 3) for end in offsets.unbind(axis))
-        crossed = (low > 0) != (high > 0)
-        along = torch.where(crossed, low / (low - high), 0)
-        total += (torch.lerp(start, stop, along[..., None]) * crossed[..., None]).sum(2)
-        count += crossed.sum(2)
-        slopes.append((low - high).mean(2))
-    outward = torch.stack(slopes, -1)
-    normals = normalize(outward, dim=-1)
-    points = origins + total / count.clamp(min=1)[..., None] - GROWTH * normals
-    return Surface((points + 0.5) * (2 / SIDE) - 1, normals, (outward.norm(dim=-1) * SOFTNESS).clamp(max=1))
+    crossed = (low > 0) != (high > 0)
+    along, weights = torch.where(crossed, low / (low - high), 0), crossed.float()
+    with torch.autocast(logits.device.type, enabled=False):
+        within = (starts @ weights + ways @ along) / weights.sum(1, keepdim=True).clamp(min=1)
+        outward = ways @ (low - high) / 4
+    steepness = outward.square().sum(1, keepdim=True).sqrt()
+    normals = outward / steepness.clamp(min=1e-12)
+    points = (origins + within - GROWTH * normals + 0.5) * (2 / SIDE) - 1
+    return Surface(points.mT, normals.mT, (steepness[:, 0] * SOFTNESS).clamp(max=1))
 
 
 def closed(logits: Tensor) -> Tensor:
@@ -85,8 +91,10 @@ def closed(logits: Tensor) -> Tensor:
 def to_mesh(logits: Tensor, half: Tensor) -> tuple[Mesh, Tensor]:
     """The surface of one closed grid [SIDE, SIDE, SIDE] with half extents [3], and each face's trust."""
     crossed = crossed_cells(logits[None])[0]
-    surface = surface_in(logits[None], crossed.nonzero().T)
-    vertex_of = crossed.cumsum(0) - 1
+    cells = crossed.nonzero()[:, 0]
+    surface = surface_in(logits[None], cells[None])
+    vertex_of = torch.empty_like(crossed, dtype=torch.int32)
+    vertex_of[cells] = torch.arange(len(cells), dtype=torch.int32, device=cells.device)
     strides = [(SIDE - 1) ** 2, SIDE - 1, 1]
     inside, quads = logits > 0, []
     for axis in range(3):
@@ -94,6 +102,7 @@ def to_mesh(logits: Tensor, half: Tensor) -> tuple[Mesh, Tensor]:
         cell = (edges * edges.new_tensor(strides)).sum(1)
         u, v = strides[axis - 1], strides[axis - 2]
         quads.append(vertex_of[torch.stack([cell, cell - u, cell - u - v, cell - v], 1)])
-    faces = torch.cat(quads)[:, [0, 1, 2, 0, 2, 3]].view(-1, 3)
-    mesh = Mesh((surface.points[0] * half).cpu().numpy(), faces.int().cpu().numpy())
-    return mesh, surface.trust[0][faces].mean(1)
+    corners = torch.cat(quads)
+    faces = torch.cat([corners[:, :3], corners[:, :1], corners[:, 2:]], 1).view(-1, 3)
+    mesh = Mesh((surface.points[0] * half).contiguous().cpu().numpy(), faces.cpu().numpy())
+    return mesh, surface.trust[0].index_select(0, faces.T.flatten()).view(3, -1).mean(0)

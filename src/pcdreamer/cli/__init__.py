@@ -1,6 +1,7 @@
 """The command line. Nothing here imports torch before a command needs it."""
 
 import argparse
+import atexit
 import os
 import re
 import sys
@@ -48,3 +49,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader of a pipe has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+
+
+def script() -> None:
+    """Run `main` as the whole process, and end it without taking PyTorch apart, which outlasts a scan."""
+    finished: list[int] = []
+
+    @atexit.register  # Registered first, it runs last.
+    def leave() -> None:
+        if finished:
+            sys.stdout.flush()
+            os._exit(finished[0])
+
+    finished.append(main())
+    sys.exit(finished[0])

@@ -1,9 +1,8 @@
 """Completing many files with one model. A bad file is reported and the rest go on."""
 
-import gc
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -44,17 +43,6 @@ class Reporter:
                 tqdm.write(json.dumps({"input": str(source), "error": str(error)}))
 
 
-@contextmanager
-def _starting() -> Iterator[None]:
-    """What is loaded here lives to the end. Searching it for garbage would only slow the start."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def _write(stages: "Stages", paths: dict[str, Path], missing_only: bool, least: float) -> dict[str, Any]:
     """Write a result's files, and return its summary."""
     result = stages.result.confident(least) if least else stages.result
@@ -73,6 +61,7 @@ def complete_files(
     inputs: list[str],
     output: str,
     *,
+    started: Callable[[], None],
     mesh: str | None,
     preview: str | None,
     intrinsics: str | None,
@@ -84,7 +73,10 @@ def complete_files(
     as_json: bool,
     **options: Any,
 ) -> int:
-    """The `complete` command; `options` choose the prior, or are `Completer`'s. Returns the exit status."""
+    """The `complete` command; `options` choose the prior, or are `Completer`'s. Returns the exit status.
+
+    `started` is called after each object, when everything has been loaded.
+    """
     read = reader(intrinsics, mask, depth_scale)
     if not 0 <= min_confidence <= 1:
         raise InputError(f"--min-confidence must be from 0 to 1, not {min_confidence}")
@@ -105,11 +97,10 @@ def complete_files(
     destination = Destination(outputs, paths, [Path(mask)] if mask else [])
     destination.require_room(1 if single else 2)
 
-    with _starting():
-        from pcdreamer.pipeline import Completer
+    from pcdreamer.pipeline import Completer
 
-        prior = priors.take(options)
-        complete = Completer(prior=prior, **options)
+    prior = priors.take(options)
+    complete = Completer(prior=prior, **options)
     shared_prior, tags = complete.prior, [""]
     if samples is not None:
         complete.check_samples(samples)
@@ -129,4 +120,5 @@ def complete_files(
                     for stages, files in zip(made, targets, strict=True):
                         facts = {"input": str(path)} | _write(stages, files, missing_only, min_confidence)
                         report.done(facts | ({"label": label} if several else {}))
+                started()
     return int(report.failed)

@@ -1,5 +1,6 @@
 """Complete scans: a file to a file, or many to OUT/<stem>.ply."""
 
+import gc
 from argparse import ArgumentParser
 from typing import Any
 
@@ -37,7 +38,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     priors.add_arguments(parser, views=True)
 
 
-def run(**options: Any) -> int:
-    from pcdreamer.cli.batch import complete_files
+def _collect_again() -> None:
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
 
-    return complete_files(**options)
+
+def run(**options: Any) -> int:
+    gc.disable()  # What is loaded lives to the end. Searching it for garbage would only slow the start.
+    try:
+        from pcdreamer.cli.batch import complete_files
+
+        return complete_files(started=_collect_again, **options)
+    finally:
+        _collect_again()

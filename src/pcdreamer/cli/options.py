@@ -25,6 +25,7 @@ def add_completing(parser: ArgumentParser, *, count: bool = True) -> None:
         )
     add("--seed", type=int, default=0, help="the same input and seed give the same result (default 0)")
     add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
+    add("--precision", default="auto", help="float32 or bfloat16; auto is bfloat16 on a CPU that has it")
     add(
         "--model", metavar="DIR", help="a folder that `pcdreamer train` wrote (default: the built-in weights)"
     )

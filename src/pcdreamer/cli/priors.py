@@ -37,7 +37,7 @@ def add_large_models(parser: ArgumentParser) -> None:
 def take(options: dict[str, Any]) -> Literal["builtin", "none"] | Prior:
     """Remove the options of `add_arguments`, and return the prior that they choose.
 
-    `device` and `model` are read and left in. Before each scan, pass the result through `of_scan`:
+    `device`, `precision` and `model` are left in. Before each scan, pass the result through `of_scan`:
     `completer.prior = of_scan(prior, stem, alone)` where `prior` is `completer.prior` as it first was.
     """
     from pcdreamer.priors import make_prior
@@ -50,6 +50,7 @@ def take(options: dict[str, Any]) -> Literal["builtin", "none"] | Prior:
         sources=Sources(**given) if given else None,
         steps=options.pop("diffusion_steps"),
         device=options.get("device", "auto"),
+        precision=options.get("precision", "auto"),
         model=options.get("model"),
     )
 

@@ -7,14 +7,14 @@ a lower bound on the best matching, so the bidding gets finer only until the mat
 import numpy as np
 from numba import njit
 
-from pcdreamer.metrics.tree import LEAF, Tree, squared_to_box
+from pcdreamer.tree import LEAF, Tree, squared_to_box
 
 TOLERANCE = 0.02
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _offers(
-    goods: Tree,
+def _cheapest(
+    goods: tuple,
     prices: np.ndarray,
     floors: np.ndarray,
     point: np.ndarray,
@@ -54,28 +54,28 @@ def _offers(
 
 
 @njit(cache=True, nogil=True)
-def _round(
-    bidders: np.ndarray, goods: Tree, prices: np.ndarray, floors: np.ndarray, step: float
+def _sell(
+    bidders: np.ndarray, goods: tuple, prices: np.ndarray, floors: np.ndarray, step: float
 ) -> tuple[np.ndarray, float]:
     """Sell every good, raising prices by at least `step`. Gives the owners, and the lower bound."""
-    count, leaves = len(prices), len(floors) // 2
+    count, leaves, spans = len(prices), len(floors) // 2, goods[3]
     waiting, bounds, costs = np.empty(64, np.int64), np.empty(64), np.empty(LEAF)
     owners, homes = np.full(count, -1), np.empty(count, np.int64)
     for node in range(leaves, 2 * leaves):
-        homes[goods.spans[node, 0] : goods.spans[node, 1]] = node
+        homes[spans[node, 0] : spans[node, 1]] = node
     for bidder in range(count):
         while bidder >= 0:
-            good, first, second = _offers(goods, prices, floors, bidders[bidder], waiting, bounds, costs)
+            good, first, second = _cheapest(goods, prices, floors, bidders[bidder], waiting, bounds, costs)
             prices[good] += second - first + step
             owners[good], bidder = bidder, owners[good]
             node = homes[good]
-            floors[node] = prices[goods.spans[node, 0] : goods.spans[node, 1]].min()
+            floors[node] = prices[spans[node, 0] : spans[node, 1]].min()
             while node > 1:
                 node //= 2
                 floors[node] = min(floors[2 * node], floors[2 * node + 1])
     total = 0.0
     for bidder in range(count):
-        total += _offers(goods, prices, floors, bidders[bidder], waiting, bounds, costs)[1] - prices[bidder]
+        total += _cheapest(goods, prices, floors, bidders[bidder], waiting, bounds, costs)[1] - prices[bidder]
     return owners, total / count
 
 
@@ -86,7 +86,7 @@ def match(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     bidders, goods = (a[order] - low) / size, Tree.of((b - low) / size)
     prices, floors, step = np.zeros(len(b)), np.zeros(len(goods.boxes)), 0.1
     while True:
-        owners, bound = _round(bidders, goods, prices, floors, step)
+        owners, bound = _sell(bidders, tuple(goods), prices, floors, step)
         mean = np.linalg.norm(bidders[owners] - goods.points.T, axis=1).mean()
         if mean <= (1 + TOLERANCE) * max(bound, 0) or step < 1e-13:  # Finer steps would be rounded away.
             return goods.rows[np.argsort(order[owners])]

@@ -8,13 +8,13 @@ from torch import Tensor
 
 from pcdreamer.geometry import nearest_by_products, take
 from pcdreamer.metrics.clouds import Cloud, measured, on_threads
-from pcdreamer.metrics.tree import Tree, closest
+from pcdreamer.tree import Tree
 
 
 def partners_by_trees(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """The nearest row of b [B, M, 3] for each of a [B, N, 3], and the other way round, on the CPU."""
-    trees, count = on_threads(Tree.of, [*a.numpy(), *b.numpy()]), len(a)
-    found = on_threads(closest, trees, trees[count:] + trees[:count])
+    trees, count = on_threads(Tree.of, [*a.double().numpy(), *b.double().numpy()]), len(a)
+    found = [rows[:, 0] for _, rows in on_threads(Tree.nearest_to, trees[count:] + trees[:count], trees)]
     return torch.from_numpy(np.stack(found[:count])), torch.from_numpy(np.stack(found[count:]))
 
 

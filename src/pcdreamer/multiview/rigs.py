@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from pcdreamer.views import DISTANCE, Camera, looking_from
 
@@ -66,6 +65,8 @@ class Rig:
 
     def views(self, side: int) -> list[Camera]:
         """Wonder3D circles its image's vertical, and SV3D the object's."""
+        from scipy.spatial.transform import Rotation
+
         pole = -self.camera.axes[1] if self.name == "wonder3d" else np.array([0.0, 1, 0])
         turns = Rotation.from_rotvec(np.outer(AZIMUTHS[self.name], pole), degrees=True).as_matrix()
         return [self.input(side).moved(turn.T, 1, self.centre - self.centre @ turn.T) for turn in turns]

@@ -14,6 +14,7 @@ POINTS = 8192  # of a scan, at most
 STATE_SIDE = SIDE // 2
 TOKEN_SIDE = SIDE // 4
 SHADOW_PIXELS = 48
+UNLIKELY_CUT = 0.03  # Below this chance, what lies beyond it is not worth working out.
 
 
 def fold(grid: Tensor, factor: int) -> Tensor:
@@ -162,16 +163,17 @@ class Dreamer(nn.Module):
     def denoise(self, scan: Located, state: Tensor, snr: Tensor) -> Tensor:
         power = snr[:, None]
         facts = [camera_features(scan.camera), scan.half.log() + 1, power.sqrt(), (100 * power).log1p() / 3]
-        conditions = self.condition(torch.cat(facts, -1))[:, None, None, None].split(self.widths, -1)
+        conditions = [*self.condition(torch.cat(facts, -1))[:, None, None, None].split(self.widths, -1)]
         state = state / (snr * (1 + snr) + 0.01).sqrt()[:, None, None, None]
         places = voxel_centres(STATE_SIDE, state.device) * scan.half[:, None]
         context = fold(torch.cat([shadow(scan, places).view(*state.shape, 2), state[..., None]], -1), 2)
-        hidden = unseen(scan)
+        if self.training or scan.cut.norm(dim=-1).max() > UNLIKELY_CUT:
+            hidden = unseen(scan)
+            conditions[0] = conditions[0] + self.fine_unseen(hidden)
+            conditions[1] = conditions[1] + self.middle_unseen(fold(hidden, 2))
 
-        fine = self.from_scan(voxelise(scan)) + self.from_state(context) + self.fine_unseen(hidden)
-        fine = self.fine_in(fine + conditions[0])
-        middle = self.to_middle(fold(fine, 2)) + self.middle_unseen(fold(hidden, 2))
-        middle = self.middle_in(middle + self.middle_places + conditions[1])
+        fine = self.fine_in(self.from_scan(voxelise(scan)) + self.from_state(context) + conditions[0])
+        middle = self.middle_in(self.to_middle(fold(fine, 2)) + self.middle_places + conditions[1])
         coarse = self.coarse(self.to_coarse(fold(middle, 2)) + self.coarse_places + conditions[2])
         middle = self.middle_out(middle + unfold(self.from_coarse(coarse), 2))
         fine = self.fine_out(fine + unfold(self.from_middle(middle), 2))

@@ -2,24 +2,33 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, scaled_dot_product_attention
+from torch.nn.functional import gelu, linear, scaled_dot_product_attention
 
 HEAD_WIDTH = 32
+CACHED_SCORES = 1 << 19  # of attention at once, so that they stay in a CPU's cache
 
 
 def _wants_onednn(values: Tensor) -> bool:
-    """PyTorch keeps single scans away from oneDNN, which is up to six times as fast at these sizes."""
-    on_cpu = values.device.type == "cpu" and torch.backends.mkldnn.is_available()
-    return on_cpu and torch.is_inference_mode_enabled() and values.numel() >= 16_384
+    """In float32, PyTorch keeps single scans away from oneDNN, which is up to six times as fast for them."""
+    if values.dtype != torch.float32 or values.numel() < 16_384 or not torch.is_inference_mode_enabled():
+        return False
+    return values.is_cpu and torch.backends.mkldnn.is_available()
+
+
+def _project(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A linear map. Outside training, it computes in the precision of the weights."""
+    if input.dtype != weight.dtype and torch.is_inference_mode_enabled():
+        input = input.to(weight.dtype)
+    if not _wants_onednn(input):
+        return linear(input, weight, bias)
+    image, kernel = input.reshape(1, -1, 1, input.shape[-1]).movedim(-1, 1), weight[..., None, None]
+    image = torch.mkldnn_convolution(image, kernel, bias, [0, 0], [1, 1], [1, 1], 1)
+    return image.movedim(1, -1).reshape(*input.shape[:-1], -1)
 
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        if not _wants_onednn(input):
-            return super().forward(input)
-        image, kernel = input.reshape(1, -1, 1, self.in_features).movedim(-1, 1), self.weight[..., None, None]
-        image = torch.mkldnn_convolution(image, kernel, self.bias, [0, 0], [1, 1], [1, 1], 1)
-        return image.movedim(1, -1).reshape(*input.shape[:-1], -1)
+        return _project(input, self.weight, self.bias)
 
 
 class Convolution(nn.Conv3d):
@@ -83,23 +92,35 @@ class PatchEncoder(nn.Module):
         self.project = mlp(hidden + 16, width, width)
 
     def forward(self, offsets: Tensor) -> Tensor:
-        squares = offsets.square().sum(-1, keepdim=True)
-        radius = (squares.mean(2, keepdim=True) + 1e-6).sqrt()
+        offsets = offsets.mT.contiguous()  # Sums along a short last axis are slow.
+        squares = offsets.square().sum(2, keepdim=True)
+        radius = (squares.mean(3, keepdim=True) + 1e-6).sqrt()
         near = (offsets * 50).tanh()
-        each = torch.cat([offsets / radius, near, squares.sqrt() / radius, (squares * -1e4).exp()], -1)
-        mean = offsets.mean(2, keepdim=True)
+        closeness = (squares.clamp(max=5e-3) * -1e4).exp()
+        each = torch.cat([offsets / radius, near, squares.sqrt() / radius, closeness], 2)
+        mean = offsets.mean(3, keepdim=True)
         centred = offsets - mean
-        moments = (centred[..., None] * centred[..., None, :]).mean(2).flatten(2)
+        moments = (centred[:, :, None] * centred[:, :, :, None]).mean(-1).flatten(2)
         moments = 3 * moments / (moments[..., ::4].sum(-1, keepdim=True) + 1e-9)
-        summary = [moments, (mean / radius)[:, :, 0], near.mean(2), radius[:, :, 0].log() + 3.5]
-        return self.project(torch.cat([self.each(each).max(2).values, *summary], -1))
+        summary = [moments, (mean / radius)[..., 0], near.mean(3), radius[..., 0].log() + 3.5]
+        strongest = self.each(each.permute(0, 3, 1, 2).contiguous()).amax(1)
+        return self.project(torch.cat([strongest, *summary], -1))
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Attention of heads [B, H, N, HEAD_WIDTH]. On a CPU, PyTorch's own gains nothing from bfloat16."""
-    if query.dtype == torch.bfloat16 and query.device.type == "cpu":
-        return (query * HEAD_WIDTH**-0.5 @ key.mT).softmax(-1) @ value
-    return scaled_dot_product_attention(query, key, value)
+    if query.dtype != torch.bfloat16 or not query.is_cpu:
+        return scaled_dot_product_attention(query, key, value)
+    heads = max(1, CACHED_SCORES // (query.shape[2] * key.shape[2]))
+    groups = (part.flatten(0, 1).split(heads) for part in (query * HEAD_WIDTH**-0.5, key, value))
+    answers = [torch.bmm(torch.bmm(q, k.mT).softmax(-1), v) for q, k, v in zip(*groups, strict=True)]
+    return (answers[0] if len(answers) == 1 else torch.cat(answers)).view_as(query)
+
+
+def _heads(tokens: Tensor, *layers: Linear) -> tuple[Tensor, ...]:
+    """What each layer makes of tokens [B, N, C], in one product, as [B, H, N, HEAD_WIDTH]."""
+    joined = _project(tokens, torch.cat([layer.weight for layer in layers]))
+    return joined.unflatten(-1, (len(layers), -1, HEAD_WIDTH)).permute(2, 0, 3, 1, 4).contiguous().unbind()
 
 
 class Attention(nn.Module):
@@ -115,11 +136,10 @@ class Attention(nn.Module):
 
     def forward(self, tokens: Tensor, context: Tensor | None = None) -> Tensor:
         asking = self.norm(tokens)
-        context = asking if context is None else context
-        query, key, value = (
-            part.unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2)
-            for part in (self.query(asking), self.key(context), self.value(context))
-        )
+        if context is None:
+            query, key, value = _heads(asking, self.query, self.key, self.value)
+        else:
+            (query,), (key, value) = _heads(asking, self.query), _heads(context, self.key, self.value)
         tokens = tokens + self.out(attend(query, key, value).transpose(1, 2).flatten(2))
         return tokens + self.narrow(gelu(self.widen(self.norm_mlp(tokens))))
 

@@ -1,5 +1,6 @@
 """Finds a scan's stray points, its object's axes and box, and its viewpoint."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -14,13 +15,12 @@ from pcdreamer.volume import padded_half
 SAMPLE = 2048  # a scan's first points, from which patches are cut
 PATCHES = 256
 PATCH_POINTS = 24
-REFINEMENTS = 2
 
 
 def x_leads(camera: Tensor) -> Tensor:
     """Whether a camera [B, 3] stands more along x than along z.
 
-    The networks are then shown the mirror image in which the two are swapped, which halves what they must learn.
+    The networks then see the mirror image that swaps the two, which halves what they must learn.
     """
     return camera[:, 0] > camera[:, 2]
 
@@ -71,8 +71,8 @@ class Patches(NamedTuple):
     def rough_box(self, camera: Tensor, up: Tensor) -> Box:
         """A cube that faces the camera, placed and sized by medians so that strays cannot move it."""
         sample = self.points[:, :SAMPLE]
-        centre = sample.sort(1).values[:, SAMPLE // 2]
-        radius = (sample - centre[:, None]).norm(dim=-1).sort(1).values[:, SAMPLE * 2 // 3]
+        centre = sample.kthvalue(SAMPLE // 2 + 1, 1).values
+        radius = (sample - centre[:, None]).norm(dim=-1).kthvalue(SAMPLE * 2 // 3 + 1, 1).values
         return Box(facing(camera - centre, up), centre, 2 * radius.clamp(min=1e-4)[:, None].expand(-1, 3))
 
 
@@ -108,7 +108,9 @@ class Located(NamedTuple):
 
     def swapped(self, where: Tensor) -> "Located":
         """The mirror image, with x and z swapped, in the rows `where` [B]."""
-        points, camera, half, cut = (flipped(v, where) for v in (self.points, self.camera, self.half, self.cut))
+        points, camera, half, cut = (
+            flipped(v, where) for v in (self.points, self.camera, self.half, self.cut)
+        )
         return Located(points, self.kept, camera, half, cut)
 
 
@@ -185,9 +187,10 @@ def axes_from(tensor: Tensor, up: Tensor, camera: Tensor) -> Tensor:
 
 
 class Location(NamedTuple):
-    """Every look at a scan, the best last, and what the first one said of the axes, in its own frame."""
+    """Both looks at a scan, and what the first one said of the axes, in its own frame."""
 
-    looks: list[Look]
+    first: Look
+    best: Look
     first_axes: Tensor  # [B, 3, 3]
     up: Tensor  # [B, 3]
     quartic: Tensor  # [B, 81]
@@ -195,7 +198,7 @@ class Location(NamedTuple):
 
 
 class Locator(nn.Module):
-    """Looks at a scan from its camera, then again and again in the frame that the last look found."""
+    """Looks at a scan from its camera, then again in the frame that it found."""
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
@@ -218,23 +221,19 @@ class Locator(nn.Module):
                     cube = (y[:, :, None, None] * y[:, None, :, None] * y[:, None, None, :]).flatten(1)
                     y = normalize(0.3 * y + (tensor.view(-1, 3, 27) * cube[:, None]).sum(-1), dim=-1)
             axes = rotate(axes_from(tensor, y, rough.enter(camera[:, None])[:, 0]), rough.axes.mT)
-        looks = [look._replace(box=look.box._replace(axes=axes))]
+        first = look._replace(box=look.box._replace(axes=axes))
 
-        for left in reversed(range(REFINEMENTS)):
-            swap = x_leads(looks[-1].box.enter(camera[:, None])[:, 0])
-            box = looks[-1].box.detach().swapped(swap)
-            cuts = self.cuts(
-                box.enter(patches.points[:, :SAMPLE]), looks[-1].kept, box.enter(camera[:, None])[:, 0]
-            )
-            cuts = cuts._replace(normals=rotate(cuts.normals, box.axes.mT))
-            last = Look(box, looks[-1].stray, cuts.best())
-            look, turns = self.fine(patches, last, camera, SAMPLE if left else patches.points.shape[1])
-            x, y, z = box.axes.unbind(1)
-            pitch, yaw, roll = (0.2 * turns[:, :, None]).unbind(1)
-            y, z, x = basis(y if up_is_exact else y + pitch * z + roll * x, z + yaw * x)
-            axes = torch.stack([torch.where(swap[:, None], -x, x), y, z], 1)
-            looks.append(look._replace(box=look.box._replace(axes=axes).swapped(swap)))
-        return Location(looks, rough.axes, said_up, tensor, cuts)
+        swap = x_leads(first.box.enter(camera[:, None])[:, 0])
+        box = first.box.detach().swapped(swap)
+        cuts = self.cuts(box.enter(patches.points[:, :SAMPLE]), first.kept, box.enter(camera[:, None])[:, 0])
+        cuts = cuts._replace(normals=rotate(cuts.normals, box.axes.mT))
+        look, turns = self.fine(patches, Look(box, first.stray, cuts.best()), camera, patches.points.shape[1])
+        x, y, z = box.axes.unbind(1)
+        pitch, yaw, roll = (0.2 * turns[:, :, None]).unbind(1)
+        y, z, x = basis(y if up_is_exact else y + pitch * z + roll * x, z + yaw * x)
+        axes = torch.stack([torch.where(swap[:, None], -x, x), y, z], 1)
+        look = look._replace(box=look.box._replace(axes=axes).swapped(swap))
+        return Location(first, look, rough.axes, said_up, tensor, cuts)
 
 
 class Viewfinder(nn.Module):
@@ -244,12 +243,10 @@ class Viewfinder(nn.Module):
         super().__init__()
         self.reader = PatchReader(width, depth, hints=1, outputs=7)
 
-    def forward(self, patches: Patches, box: Box) -> list[Tensor]:
+    def forward(self, patches: Patches, box: Box) -> Iterator[Tensor]:
         """One guess [B, 7] a look: the direction from the box's centre, the sensor's nearness, and up."""
-        guesses = []
         for look in range(2):
             answer, _ = self.reader(patches, box, torch.full_like(box.diagonal, look))
             direction, up = rotate(torch.stack([answer[:, :3], answer[:, 4:]], 1), box.axes.mT).unbind(1)
-            guesses.append(torch.cat([direction, answer[:, 3:4], up], -1))
+            yield torch.cat([direction, answer[:, 3:4], up], -1)
             box = box._replace(axes=facing(direction.detach() + 1e-3 * box.axes[:, 2], box.axes[:, 1]))
-        return guesses

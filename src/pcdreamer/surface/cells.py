@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from scipy.spatial import cKDTree
+
+from pcdreamer.tree import Tree
 
 SIDE = 67  # The grid repeats itself, so that it has room for points at any distance.
 SLOTS = 1 << 18
@@ -23,7 +24,7 @@ class Cells(NamedTuple):
 def spacing_of(points: np.ndarray) -> float:
     """The side of the square of surface that each of some evenly spread points [N, 3] stands for."""
     count = min(7, len(points))
-    gaps = cKDTree(points, balanced_tree=False).query(points[:: len(points) // 256 + 1], [count])[0]
+    gaps = Tree.of(points).nearest(points[:: len(points) // 256 + 1], count)[0][:, -1]
     return float(np.median(gaps) * np.sqrt(np.pi / count))
 
 

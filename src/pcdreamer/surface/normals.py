@@ -65,18 +65,25 @@ def _fit(
             left += 1
             continue
         areas[row] = np.pi / 2 * cells.radius**2 / total
-        xx, yy, zz = xx - x * x / total, yy - y * y / total, zz - z * z / total
-        xy, xz, yz = xy - x * y / total, xz - x * z / total, yz - y * z / total
-
-        # Inverse iteration from the hint finds the direction of least spread. Where there are several, as
-        # along a wire, it finds the one nearest to the hint.
-        ridge = 1e-3 * (xx + yy + zz) + 1e-9
-        xx, yy, zz = xx + ridge, yy + ridge, zz + ridge
-        a, b, c = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
-        ab, ac, bc = xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz
-        hx, hy, hz = float(facing[row, 0]), float(facing[row, 1]), float(facing[row, 2])
-        for _ in range(4):
-            hx, hy, hz = a * hx + ab * hy + ac * hz, ab * hx + b * hy + bc * hz, ac * hx + bc * hy + c * hz
-        length = np.sqrt(hx * hx + hy * hy + hz * hz)
-        out[row, 0], out[row, 1], out[row, 2] = hx / length, hy / length, hz / length
+        hint = float(facing[row, 0]), float(facing[row, 1]), float(facing[row, 2])
+        out[row, 0], out[row, 1], out[row, 2] = least_spread(total, (x, y, z), (xx, yy, zz, xy, xz, yz), hint)
     return lonely[:left]
+
+
+@njit(inline="always")
+def least_spread(total: float, sums: tuple, products: tuple, hint: tuple) -> tuple[float, float, float]:
+    """The unit normal of offsets about 1 long, from their total weight and their weighted sums and products.
+
+    Inverse iteration from `hint` finds it. Where there are several, as along a wire, it finds the nearest.
+    """
+    (x, y, z), (xx, yy, zz, xy, xz, yz), (hx, hy, hz) = sums, products, hint
+    xx, yy, zz = xx - x * x / total, yy - y * y / total, zz - z * z / total
+    xy, xz, yz = xy - x * y / total, xz - x * z / total, yz - y * z / total
+    ridge = 1e-3 * (xx + yy + zz) + 1e-9
+    xx, yy, zz = xx + ridge, yy + ridge, zz + ridge
+    a, b, c = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
+    ab, ac, bc = xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz
+    for _ in range(4):
+        hx, hy, hz = a * hx + ab * hy + ac * hz, ab * hx + b * hy + bc * hz, ac * hx + bc * hy + c * hz
+    length = np.sqrt(hx * hx + hy * hy + hz * hz) + 1e-300
+    return hx / length, hy / length, hz / length

@@ -152,8 +152,8 @@ class Losses(nn.Module):
         if not self.learners & {"dreamer", "fuser"}:
             return losses
 
-        box = location.looks[-1].box.detach()
-        scan = Located.of(location.looks[-1], batch.points, batch.told_camera)
+        box = location.best.box.detach()
+        scan = Located.of(location.best, batch.points, batch.told_camera)
         truth = true_occupancy(batch, box, scan.half)
         dice = Dice(batch.seed, NOISING)
         chance, level = dice.uniform(2).unbind(1)
@@ -175,22 +175,21 @@ class Losses(nn.Module):
         return losses | self.fusing(scan, dreamed, *surface.split(3, -1))
 
     def locating(self, location: Location, size: Tensor, stray: Tensor) -> dict[str, Tensor]:
-        first, true_axes = location.looks[0], location.first_axes.mT
+        first, best, true_axes = location.first, location.best, location.first_axes.mT
         axes = _length(location.up - true_axes[:, 1]) + _length(location.quartic - quartic(true_axes).sum(1))
         box = _length(first.box.centre) + (first.box.diagonal[:, 0] - 1).abs()
-        for before, look in zip(location.looks, location.looks[1:], strict=False):
-            turn = self.turns[(before.box.axes[:, None] * self.turns).sum((2, 3)).argmax(1)]
-            axes = axes + 2 * _length((look.box.axes - turn).flatten(1))
-            extents = (turn.abs() * size[:, None]).sum(-1)
-            box = box + 4 * look.box.centre.abs().sum(-1) + 2 * (look.box.size - extents).abs().sum(-1)
-        strays = [cross_entropy(look.stray, stray[:, : look.stray.shape[1]]) for look in location.looks]
+        turn = self.turns[(first.box.axes[:, None] * self.turns).sum((2, 3)).argmax(1)]
+        axes = axes + 2 * _length((best.box.axes - turn).flatten(1))
+        extents = (turn.abs() * size[:, None]).sum(-1)
+        box = box + 6 * best.box.centre.abs().sum(-1) + 3 * (best.box.size - extents).abs().sum(-1)
+        strays = [cross_entropy(look.stray, stray[:, : look.stray.shape[1]]) for look in (first, best)]
         return {"axes": axes.mean(), "box": box.mean(), "stray": 4 * torch.stack(strays).sum()}
 
     def viewfinding(self, patches: Patches, camera: Tensor, seeds: Tensor) -> Tensor:
         dice = Dice(seeds, VIEWFINDING)
         box = patches.rough_box(1e3 * dice.normal(3), dice.normal(3))
         truth = camera_features((camera - box.centre) / box.diagonal)
-        direction, nearness, up = torch.stack(self.model.viewfinder(patches, box)).split([3, 1, 3], -1)
+        direction, nearness, up = torch.stack([*self.model.viewfinder(patches, box)]).split([3, 1, 3], -1)
         errors = _length(direction - truth[:, :3]) + 0.3 * (nearness[..., 0] - truth[:, 3]).abs()
         return (errors + _length(up - torch.eye(3, device=up.device)[1])).mean()
 

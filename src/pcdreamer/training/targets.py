@@ -7,7 +7,7 @@ import torch
 from numba import njit
 
 from pcdreamer.mesh import Mesh
-from pcdreamer.render import rasterise
+from pcdreamer.render import rasterise_both_ways
 from pcdreamer.volume import SIDE, padded_half
 
 SURFACE_POINTS = 8192
@@ -90,11 +90,9 @@ def enclosed(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     for axis in range(3):
         row, column = (other for other in range(3) if other != axis)
         places = np.arange(SIDE, dtype=np.float32).reshape([-1 if each == axis else 1 for each in range(3)])
-        for sign in (1, -1):
-            screen = np.ascontiguousarray(
-                vertices[:, [column, row, axis]] * np.array([1, 1, sign], np.float32)
-            )
-            inside &= sign * places >= np.expand_dims(rasterise(screen, faces, SIDE, SIDE)[0], axis)
+        screen = np.ascontiguousarray(vertices[:, [column, row, axis]])
+        for sign, depth in zip((1, -1), rasterise_both_ways(screen, faces, SIDE)[0], strict=True):
+            inside &= sign * places >= np.expand_dims(depth, axis)
     return inside
 
 
