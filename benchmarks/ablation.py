@@ -9,37 +9,30 @@ import torch
 
 from pcdreamer import io
 from pcdreamer.consolidate import consolidate
-from pcdreamer.dream import BuiltinPrior
-from pcdreamer.frame import frame
-from pcdreamer.fuse import fuse, seeds_of
-from pcdreamer.pipeline import complete, load_model
+from pcdreamer.fuse import seeds_of
+from pcdreamer.pipeline import CONSOLIDATING, FUSING, Completer
 from pcdreamer.sampling import thin
 
-COUNT = 16_384
+
+def certain(features: torch.Tensor) -> torch.Tensor:
+    return torch.full_like(features[:, 0], 9)
 
 
 @torch.inference_mode()
 def variants(path: Path) -> dict[str, np.ndarray]:
-    model, scan = load_model(), io.read(path)
-
-    def rng(stage: int) -> np.random.Generator:
-        """The numbers that `complete` gives this stage."""
-        return np.random.default_rng(0).spawn(4)[stage]
-
-    def certain(features: torch.Tensor) -> torch.Tensor:
-        return torch.full_like(features[:, 0], 9)
-
-    framed = frame(model, scan, None, None, COUNT, rng(0))
-    views = BuiltinPrior(model.dreamer).dream(framed, rng(1))
-    pixels = rng(1).permutation(views.back_project()[:, :3])
-    coarse = fuse(model.fuser, framed, views, rng(2))
-    unmoved = replace(coarse, points=seeds_of(views, rng(2))[:, :3])
+    completer = Completer()
+    whole = completer.stages(io.read(path))
+    framed, count = whole.framed, completer.count
+    pixels = completer.rng(FUSING).permutation(whole.views.back_project()[:, :3])
+    unmoved = replace(whole.coarse, points=seeds_of(whole.views, completer.rng(FUSING))[:, :3])
     return {
-        "no-views": complete(scan, prior="none").points,
-        "views-alone": framed.to_source(pixels[thin(pixels, COUNT)]),
-        "no-fuser": consolidate(certain, framed, unmoved, COUNT, rng(3)).points,
-        "no-confidence": consolidate(certain, framed, coarse, COUNT, rng(3)).points,
-        "whole": consolidate(model.judge, framed, coarse, COUNT, rng(3)).points,
+        "no-views": completer.finish(framed, None).result.points,
+        "views-alone": framed.to_source(pixels[thin(pixels, min(count, len(pixels)))]),
+        "no-fuser": consolidate(certain, framed, unmoved, count, completer.rng(CONSOLIDATING)).points,
+        "no-confidence": consolidate(
+            certain, framed, whole.coarse, count, completer.rng(CONSOLIDATING)
+        ).points,
+        "whole": whole.result.points,
     }
 
 

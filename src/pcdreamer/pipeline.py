@@ -115,31 +115,31 @@ class Completer:
         if isinstance(prior, BuiltinPrior):
             prior = replace(prior, steps=SAMPLING_STEPS)
         with self._running():
-            dreamed = [prior.dream(framed, rng) for rng in self._rng(DREAMING).spawn(number)]
+            dreamed = [prior.dream(framed, rng) for rng in self.rng(DREAMING).spawn(number)]
         return [self.finish(framed, views) for views in dreamed]
 
     def frame(self, points: Points) -> FramedScan:
         with self._running():
             return frame(
-                self.model, checked_scan(points), self.camera, self.up, self.count, self._rng(FRAMING)
+                self.model, checked_scan(points), self.camera, self.up, self.count, self.rng(FRAMING)
             )
 
     def dream(self, framed: FramedScan) -> Views | None:
         with self._running():
-            return None if self.prior is None else self.prior.dream(framed, self._rng(DREAMING))
+            return None if self.prior is None else self.prior.dream(framed, self.rng(DREAMING))
 
     def finish(self, framed: FramedScan, views: Views | None) -> Stages:
         with self._running():
             if self.paper is not None:
-                coarse, result = self.paper.complete(framed, views, self.count, self._rng(FUSING))
+                coarse, result = self.paper.complete(framed, views, self.count, self.rng(FUSING))
             else:
-                coarse = fuse(self.model.fuser, framed, views, self._rng(FUSING))
-                result = consolidate(self.model.judge, framed, coarse, self.count, self._rng(CONSOLIDATING))
+                coarse = fuse(self.model.fuser, framed, views, self.rng(FUSING))
+                result = consolidate(self.model.judge, framed, coarse, self.count, self.rng(CONSOLIDATING))
         if self.keep_all:
             result = result.with_observed(framed.source.points, framed.source.colours)
         return Stages(framed, views, coarse, result)
 
-    def _rng(self, stage: int) -> np.random.Generator:
+    def rng(self, stage: int) -> np.random.Generator:
         """Each stage draws its own random numbers, so that swapping one leaves the others as they were."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[stage]))
 

@@ -1,6 +1,8 @@
 """One step of training, and the state that steps leave."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -11,6 +13,16 @@ from pcdreamer.training.processes import Processes
 from pcdreamer.training.recipe import Recipe
 
 EAGER_STEPS = 3  # CUDA libraries must have chosen their kernels before a step can be recorded
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Far from the surface, chances and their gradients are so small that a CPU takes its slow path."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 class Recording(NamedTuple):
@@ -64,6 +76,7 @@ class Stepper:
             self.update()
         return Recording(backward, update, batch, losses)
 
+    @_without_denormals()
     def backward(self, batch: Any) -> dict[str, Tensor]:
         self.model.zero_grad()
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.config.bf16):

@@ -1,7 +1,7 @@
 """The training loop, which every preset shares."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -85,16 +85,6 @@ def _plainly(loader: DataLoader[Any]) -> Iterator[Any]:
         raise InputError(str(error).strip().rpartition("InputError: ")[2]) from error
 
 
-@contextmanager
-def _without_denormals() -> Iterator[None]:
-    """Far from the surface, chances and their gradients are so small that a CPU takes its slow path."""
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-
-
 def _loop(run: Run, began: float, workers: int, save_seconds: float, tensorboard: bool) -> None:
     recipe, processes, first = run.stepper.recipe, run.stepper.processes, run.step
     on_cuda, leads = processes.device.type == "cuda", processes.rank == 0
@@ -105,7 +95,7 @@ def _loop(run: Run, began: float, workers: int, save_seconds: float, tensorboard
     torch.backends.cudnn.benchmark = True
 
     warm = saved = 0.0  # seconds after `began`
-    with closing(Progress(run, tensorboard, shown=leads)) as progress, _without_denormals():
+    with closing(Progress(run, tensorboard, shown=leads)) as progress:
         for batch in _plainly(loader):
             losses = run.stepper(batch, run.step)
             run.step += 1
