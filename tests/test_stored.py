@@ -1,7 +1,7 @@
 """What earlier releases stored still opens.
 
-The archive was written at commit 47bf5f8, and must never be remade. So that it packs small, each tensor of its run
-was then filled with a constant.
+The archive was written at commit 47bf5f8, and must never be remade. So that it packs small, each tensor
+of its run was then filled with a constant.
 """
 
 import tarfile

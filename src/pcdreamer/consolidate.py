@@ -16,7 +16,7 @@ from pcdreamer.web import Web
 
 DOUBTFUL = 0.25  # Points below this confidence are dropped,
 MOST_DROPPED = 0.25  # but never more than this share.
-BESIDE_SCAN = 0.008  # Nearer to the scan than this, the scan knows better.
+BESIDE_SCAN = 0.006  # Nearer to the scan than this, the scan knows better.
 CANDIDATES = 2.5  # for each point of the result
 
 

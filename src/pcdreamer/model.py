@@ -125,7 +125,9 @@ def pick_device(name: str) -> torch.device:
 @cache
 def _has_bfloat16() -> bool:
     """Other CPUs emulate it, many times slower than float32."""
-    return bool(get_host_cpu_features().get("avx512bf16")) and torch.backends.mkldnn.is_available()
+    if torch.backends.cpu.get_cpu_capability() != "AVX512" or not torch.backends.mkldnn.is_available():
+        return False
+    return torch.ops.mkldnn._is_mkldnn_bf16_supported() and get_host_cpu_features().get("avx512bf16", False)
 
 
 def pick_dtype(precision: str, device: torch.device) -> torch.dtype:

@@ -132,13 +132,13 @@ def _search(queries: np.ndarray, tree: tuple, k: int, limit: float) -> tuple[np.
                 top += bounds[top] < worst
             if not bound < worst:
                 continue
-            start, nearer = np.uint64(spans[node, 0]), 0
+            start, nearer = np.uint64(spans[node, 0]), np.int64(0)
             for lane in range(LEAF):  # Without branches and of fixed length, this is a few vector operations.
                 gap = in_leaf[lane] = _squared_to(points, start + np.uint64(lane), x, y, z)
                 nearer |= np.int64(gap < worst) << lane
             nearer &= (1 << (spans[node, 1] - spans[node, 0])) - 1
             while nearer:
-                i = np.uint64(trailing_zeros(nearer))
+                i = np.uint64(trailing_zeros(nearer))  # type: ignore[call-arg]
                 nearer &= nearer - 1
                 if in_leaf[i] < worst:
                     _insert(gaps, best, min(held, k - 1), in_leaf[i], start + i)
@@ -152,7 +152,7 @@ def _search(queries: np.ndarray, tree: tuple, k: int, limit: float) -> tuple[np.
 
 
 @njit(inline="always")
-def _insert(gaps: np.ndarray, places: np.ndarray, free: int, gap: float, place: int) -> None:
+def _insert(gaps: np.ndarray, places: np.ndarray, free: int, gap: float, place: np.uint64) -> None:
     """Keep `gaps` rising, up to the one at `free`, which is lost. A branch would be mispredicted."""
     for slot in range(np.uint64(free)):
         own, its, first = gaps[slot], places[slot], gap < gaps[slot]
@@ -162,6 +162,6 @@ def _insert(gaps: np.ndarray, places: np.ndarray, free: int, gap: float, place: 
 
 
 @njit(inline="always")
-def _squared_to(points: np.ndarray, place: int, x: float, y: float, z: float) -> float:
+def _squared_to(points: np.ndarray, place: np.uint64, x: float, y: float, z: float) -> float:
     u, v, w = points[0, place] - x, points[1, place] - y, points[2, place] - z
     return u * u + v * v + w * w

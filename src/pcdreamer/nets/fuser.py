@@ -67,7 +67,9 @@ class Fuser(nn.Module):
             others = self.blanks.expand(len(seen), -1, -1)
         else:
             others = self.tokens(dreamed[..., :3], self.view_patch)
-        tokens = self.blocks(torch.cat([self.tokens(seen, self.scan_patch), others], 1) + facts)
+        tokens = torch.cat([self.tokens(seen, self.scan_patch), others], 1) + facts
+        # Views already hold the shape, and blocks after the first add nothing to them.
+        tokens = self.blocks(tokens) if dreamed is None else self.blocks[-1](self.blocks[0](tokens))
 
         if dreamed is None:
             blanks = tokens[:, PATCHES:]
