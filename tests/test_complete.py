@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+import trimesh
 from conftest import as_mesh, chamfer, cuboid, gaps, scanned
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
@@ -167,15 +168,31 @@ def test_the_scan_alone_is_completed_too(chair):
     assert chamfer(result.points, chair.truth) < 0.9 * chamfer(chair.points, chair.truth)
 
 
-def test_a_prior_with_true_views_beats_the_builtin_one(chair, chair_mesh, completed):
-    class Oracle:
-        def dream(self, scan, rng):
-            vertices = scan.from_source((chair_mesh.vertices - chair.image.camera) @ chair.image.axes.T)
-            mesh = chair_mesh._replace(vertices=vertices.astype(np.float32))
-            return Views.of_mesh(mesh, np.ones(len(mesh.faces), np.float32), 96)
+class Oracle:
+    """A prior that knows the true mesh."""
 
-    result = pcdreamer.complete(chair.points, prior=Oracle())
+    def __init__(self, mesh, case):
+        self.mesh = mesh._replace(vertices=(mesh.vertices - case.image.camera) @ case.image.axes.T)
+
+    def dream(self, scan, rng):
+        mesh = self.mesh._replace(vertices=scan.from_source(self.mesh.vertices).astype(np.float32))
+        return Views.of_mesh(mesh, np.ones(len(mesh.faces), np.float32), 96)
+
+
+def test_a_prior_with_true_views_beats_the_builtin_one(chair, chair_mesh, completed):
+    result = pcdreamer.complete(chair.points, prior=Oracle(chair_mesh, chair))
     assert chamfer(result.points, chair.truth) < 0.9 * chamfer(completed.points, chair.truth)
+
+
+@pytest.mark.parametrize(("count", "seed"), [(300, 0), (3000, 1), (16_384, 2), (16_384, 3)])
+def test_a_balls_hidden_side_has_no_holes_and_its_share_of_the_points(count, seed):
+    ball = as_mesh(trimesh.creation.icosphere(4, 0.29))
+    case = scanned(ball)
+    result = pcdreamer.complete(case.points, count=count, seed=seed, prior=Oracle(ball, case))
+    offsets = result.points - (0, 0, np.linalg.norm(case.image.camera))
+    ways = offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
+    assert 0.75 < (ways[:, 2] > 0.5).sum() / (ways[:, 2] < -0.5).sum() < 1.3
+    assert gaps(trimesh.creation.icosphere(6).vertices, ways).max() < 1.8 * np.sqrt(4 * np.pi / count)
 
 
 def test_more_diffusion_steps_draw_another_plausible_shape(chair, completed):

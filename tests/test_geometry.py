@@ -135,7 +135,9 @@ def test_smooth_flattens_noise_without_sliding():
 def test_densify_keeps_the_two_sides_of_a_board_apart():
     x, y, z = np.mgrid[0:1:30j, 0:1:30j, 0:0.02:2j].reshape(3, -1)
     points, normals = np.stack([x, y, z], 1), np.outer(np.sign(z - 0.01), [0, 0, 1])
-    dense, parent = Web.of(points, normals).densify(40_000, np.random.default_rng(0))
+    dense, parent = Web.of(points, normals).densify(
+        np.ones(len(points), int), 40_000, 2, np.random.default_rng(0)
+    )
     assert np.allclose(dense[:, 2], z[parent])
     assert dense.min() >= -1e-6 and dense.max() <= 1 + 1e-6
     assert gaps(np.random.default_rng(1).random((500, 3)) * (1, 1, 0), dense).max() < 0.02

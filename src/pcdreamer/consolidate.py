@@ -17,7 +17,7 @@ from pcdreamer.web import Web
 DOUBTFUL = 0.25  # Points below this confidence are dropped,
 MOST_DROPPED = 0.25  # but never more than this share.
 BESIDE_SCAN = 0.006  # Nearer to the scan than this, the scan knows better.
-CANDIDATES = 2.5  # for each point of the result
+CANDIDATES = 1.5  # for each point of the result, in each sweep
 
 
 def consolidate(
@@ -29,7 +29,9 @@ def consolidate(
     seeds = np.concatenate([measured, dreamed])
 
     web = Web.of(seeds[:, :3], seeds[:, 3:6]).smoothed(len(measured))
-    new, parent = web.densify(int(CANDIDATES * count) + 1000, rng)
+    shares = np.repeat([1, 2], [len(measured), len(dreamed)])  # The scan has points of its own to offer.
+    sweeps = 2 if count > 10_000 else 5  # Small results can afford to be more even.
+    new, parent = web.densify(shares, int(sweeps * CANDIDATES * count) + 1000, sweeps, rng)
     new, allowed = scan.settle(new)
     new, parent = new.compress(allowed, 0), parent[allowed]
     if len(scan.points) + len(new) < count:

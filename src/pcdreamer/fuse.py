@@ -35,7 +35,7 @@ def seeds_of(views: Views, rng: np.random.Generator) -> np.ndarray:
     pixels = views.back_project()
     if not len(pixels):
         return pixels
-    pixels = pixels.take(np.resize(rng.permutation(len(pixels)), 3 * POINTS), 0)
+    pixels = pixels.take(np.resize(rng.permutation(len(pixels)), 6 * POINTS), 0)
     seeds = pixels.take(rng.permutation(thin(pixels[:, :3], POINTS)), 0)
     later = np.ones(POINTS, bool)
     later[thin(seeds[:, :3], ANCHORS)] = False

@@ -16,7 +16,7 @@ def keep_apart(points: np.ndarray, radius: float) -> np.ndarray:
 def thin(points: np.ndarray, count: int) -> np.ndarray:
     """The rising indices of exactly `count` of points [N >= count, 3], evenly spread; earlier points win.
 
-    The points should be shuffled, and their object about 1 across.
+    Their object should be about 1 across. The last few that fit are left out, so their order matters.
     """
     return np.sort(_spaced(np.ascontiguousarray(points, np.float32), count, 0.6 / count**0.5)[0][:count])
 

@@ -9,7 +9,7 @@ from pcdreamer.surface.cells import dot
 from pcdreamer.surface.normals import least_spread
 from pcdreamer.tree import Tree
 
-NEIGHBOURS = 8  # of each point, itself included
+NEIGHBOURS = 9  # of each point, itself included
 LONGEST = 1.6  # a link's length, over the usual distance of the last neighbour
 
 
@@ -17,6 +17,7 @@ class Web(NamedTuple):
     points: np.ndarray  # [N, 3] float32
     near: np.ndarray  # [N, NEIGHBOURS]; each row starts with the points that are linked
     linked: np.ndarray  # [N], how many those are
+    order: np.ndarray  # [N], the rows along a path that keeps neighbours together
 
     @classmethod
     def of(cls, points: np.ndarray, normals: np.ndarray) -> "Web":
@@ -24,16 +25,25 @@ class Web(NamedTuple):
         points, normals = (np.ascontiguousarray(part, np.float32) for part in (points, normals))
         tree = Tree.of(points)
         gaps, near = tree.nearest_to(tree, min(NEIGHBOURS, len(points)))
-        return cls(points, near, _link(near, gaps, normals, LONGEST * float(np.median(gaps[::8, -1]))))
+        linked = _link(near, gaps, normals, LONGEST * float(np.median(gaps[::8, -1])))
+        return cls(points, near, linked, tree.rows)
 
     def smoothed(self, first: int = 0) -> "Web":
         """With each point from `first` on moved onto the plane that best fits its neighbours."""
-        return self._replace(points=_smooth(*self, first))
+        return self._replace(points=_smooth(self.points, self.near, self.linked, first))
 
-    def densify(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """`count` points on small triangles between neighbours, and the point that each stems from."""
-        parents = np.resize(rng.permutation(len(self.points)), count)
-        return _scatter(*self, parents, rng.random((count, 4), np.float32)), parents
+    def densify(
+        self, shares: np.ndarray, count: int, sweeps: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`count` points on small triangles between neighbours, and the point that each stems from.
+
+        Each point has whole `shares` [N] of them. They come in several sweeps over the surface: thinned in
+        that order, they pack closer than at random, and cutting off the end leaves no hole.
+        """
+        turns = np.tile(np.repeat(self.order, shares[self.order]), sweeps)
+        parents = turns[np.arange(count) * len(turns) // count]
+        chances = rng.random((count, 4), np.float32)
+        return _scatter(self.points, self.near, self.linked, parents, chances), parents
 
 
 @njit(cache=True, nogil=True)
