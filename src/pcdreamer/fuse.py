@@ -14,7 +14,7 @@ from pcdreamer.tree import Tree
 from pcdreamer.views import Views
 
 POINTS = 4096
-ANCHORS = 640  # The network moves and describes only these. The points between them follow.
+ANCHORS = 512  # The network moves and describes only these. The points between them follow.
 FOLLOWED = 3  # anchors by each point
 
 

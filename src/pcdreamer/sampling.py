@@ -1,5 +1,7 @@
 """Thinning a cloud evenly."""
 
+from math import gcd
+
 import numpy as np
 from numba import njit
 
@@ -54,8 +56,13 @@ def _throw_darts(points: np.ndarray, radius: float, wanted: int) -> tuple[np.nda
     earlier, kept = np.empty(len(points), np.int32), np.empty(len(points), np.int64)
     places, gaps = np.empty((len(points), 3), np.float32), np.full(len(points), np.inf, np.float32)
     count, apart, per_cell, limit = 0, 0, np.float32(0.5 / radius), np.float32(radius * radius)
+    leap = int(0.618 * len(points)) + 1  # Later rounds may stop early, so they leap all over the points.
+    while gcd(leap, len(points)) > 1:
+        leap += 1
     for turn in range(6):
-        for index in range(len(points)):
+        index, stride = -1, leap if turn else 1
+        for _ in range(len(points)):
+            index += stride - len(points) * (index + stride >= len(points))
             if gaps[index] < limit:  # What ruled it out before still does.
                 continue
             x, y, z = points[index, 0], points[index, 1], points[index, 2]

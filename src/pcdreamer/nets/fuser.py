@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from pcdreamer.geometry import neighbourhoods, spread, take
+from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.nets.layers import (
     Attention,
     Linear,
@@ -61,7 +62,7 @@ class Fuser(nn.Module):
 
     def forward(self, scan: Located, dreamed: Tensor | None, count: int) -> Fused:
         """Fuse the first `count` of the dreamed points [B, M, 7]: position, normal and trust, shuffled."""
-        seen = take(scan.points, spread(scan.points, scan.kept, SUPPORT))
+        seen = take(scan.points, spread(scan.points[:, :POINTS], scan.kept[:, :POINTS], SUPPORT))
         facts = self.facts(torch.cat([camera_features(scan.camera), scan.half.log() + 1], -1))[:, None]
         if dreamed is None:
             others = self.blanks.expand(len(seen), -1, -1)
