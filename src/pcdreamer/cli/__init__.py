@@ -53,6 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def script() -> None:
     """Run `main` as the whole process, and end it without taking PyTorch apart, which outlasts a scan."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin, and slow the networks.
     finished: list[int] = []
 
     @atexit.register  # Registered first, it runs last.
