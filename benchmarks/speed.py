@@ -49,7 +49,6 @@ def time_api(folder: Path) -> None:
     scans = [scan(seed, 5000) for seed in range(31)]
     for what, options, repeats in (
         ("in float32", {"precision": "float32"}, 30),
-        ("best quality", {"quality": "best"}, 10),
         ("500,000 out", {"count": 500_000}, 3),
     ):
         report(

@@ -201,21 +201,6 @@ def test_more_diffusion_steps_draw_another_plausible_shape(chair, completed):
     assert chamfer(result.points, chair.truth) < 0.01
 
 
-def test_the_best_quality_depends_less_on_the_seed_in_any_frame(chair):
-    points = chair.points * 1000 + (5e6, 0, -300)
-
-    def hidden_sides(quality):
-        results = [pcdreamer.complete(points, (5e6, 0, -300), seed=s, quality=quality) for s in range(3)]
-        return [(result.missing().points - (5e6, 0, -300)) / 1000 for result in results]
-
-    def disagreement(clouds):
-        return sum(chamfer(cloud, clouds[index - 1]) for index, cloud in enumerate(clouds))
-
-    fast, best = hidden_sides("fast"), hidden_sides("best")
-    assert disagreement(best) < disagreement(fast)
-    assert gaps(best[0], chair.truth).mean() < 1.1 * gaps(fast[0], chair.truth).mean()
-
-
 def test_both_precisions_give_the_same_object(chair):
     exact, quick = (pcdreamer.complete(chair.points, precision=p).points for p in ("float32", "bfloat16"))
     assert 0 < chamfer(exact, quick) < 0.003
@@ -254,7 +239,6 @@ CLOUD = np.random.default_rng(0).random((100, 3))
         (CLOUD, {"seed": -1}, "seed"),
         (CLOUD, {"prior": "sv4d"}, "sv4d"),
         (CLOUD, {"device": "cuda:99"}, "cuda:99"),
-        (CLOUD, {"quality": "high"}, "fast or best"),
         (CLOUD, {"precision": "int8"}, "int8"),
         (CLOUD, {"model": "nowhere"}, "nowhere"),
     ],

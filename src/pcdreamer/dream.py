@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from pcdreamer import volume
 from pcdreamer.frame import FramedScan
@@ -14,21 +13,12 @@ from pcdreamer.views import Views
 
 VIEW_SIDE = 64
 SAMPLING_STEPS = 2  # More give less accurate samples.
-SUREST = 5.0  # No framing may outvote the others by a greater logit.
 
 
 class Prior(Protocol):
     def dream(self, scan: FramedScan, rng: np.random.Generator) -> Views:
         """Views of the whole object in the scan's coordinates. `rng` is the only source of chance."""
         ...
-
-
-def _moved(logits: Tensor, origin: FramedScan, to: FramedScan) -> Tensor:
-    """A grid that was dreamed in one framing of a scan, on the grid of another."""
-    turn = logits.new_tensor(to.axes @ np.linalg.inv(origin.axes))
-    places = (volume.voxel_centres(volume.SIDE, logits.device) * to.located.half) @ turn
-    places = (places + logits.new_tensor(origin.from_source(to.centre))) / origin.located.half
-    return volume.read_at(logits, places.view(*logits.shape, 3))
 
 
 @dataclass(frozen=True)
@@ -45,9 +35,6 @@ class BuiltinPrior:
         device = scan.located.points.device
         state, snr = torch.zeros(1, *[STATE_SIDE] * 3, device=device), torch.zeros(1, device=device)
         logits = self.network(scan.located, state, snr)
-        if scan.others:
-            more = [_moved(self.network(other.located, state, snr), other, scan) for other in scan.others]
-            logits = torch.stack([logits, *more]).clamp(-SUREST, SUREST).mean(0)
         for power in np.geomspace(0.005, 1, self.steps)[:-1].tolist():
             noise = torch.from_numpy(rng.standard_normal(state.shape, np.float32)).to(device)
             state = state + observe(logits.sigmoid(), power - snr, noise)

@@ -34,7 +34,6 @@ class FramedScan:
     axes: np.ndarray  # [3, 3], the unit steps in the source's coordinates, one a row
     floor: Floor | None
     assumed: Assumptions
-    others: tuple["FramedScan", ...] = ()  # the same scan, framed from other samples of its points
 
     def to_source(self, points: np.ndarray) -> np.ndarray:
         return points @ self.axes + self.centre

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,6 @@ from pcdreamer.views import Views
 
 MAX_RESULT = 2_000_000
 MAX_SAMPLES = 100
-FRAMINGS = {"fast": 1, "best": 8}  # for each quality; the built-in prior dreams in each and takes the mean
 FRAMING, DREAMING, FUSING, CONSOLIDATING = range(4)
 
 Points = Scan | ArrayLike | torch.Tensor
@@ -74,7 +73,6 @@ class Completer:
         up: ArrayLike | torch.Tensor | None = None,
         count: int = 16_384,
         seed: int = 0,
-        quality: str = "fast",
         device: str = "auto",
         precision: str = "auto",
         model: str | PathLike[str] | None = None,
@@ -85,12 +83,10 @@ class Completer:
             raise InputError(f"the result can have from 1 to {MAX_RESULT:,} points, not {count}")
         if not (isinstance(seed, int | np.integer) and seed >= 0):
             raise InputError(f"the seed must be a whole number from 0 up, not {seed}")
-        if quality not in FRAMINGS:
-            raise InputError(f"unknown quality {quality!r}; choose {' or '.join(FRAMINGS)}")
         if isinstance(prior, str):
             prior = make_prior(prior, device=device, precision=precision, model=model)
         self.camera, self.up = checked_vector("camera", camera), checked_vector("up", up)
-        self.count, self.seed, self.quality, self.keep_all = count, seed, quality, keep_all
+        self.count, self.seed, self.keep_all = count, seed, keep_all
         self.model = load_model(model, device, precision)
         self.paper = _loaded(model, device, precision) if model and paper.is_paper(model) else None
         priors = {"builtin": BuiltinPrior(self.model.dreamer), "none": None}
@@ -123,13 +119,10 @@ class Completer:
         return [self.finish(framed, views) for views in dreamed]
 
     def frame(self, points: Points) -> FramedScan:
-        framing, rng = (
-            partial(frame, self.model, checked_scan(points), self.camera, self.up),
-            self.rng(FRAMING),
-        )
         with self._running():
-            framed = framing(self.count, rng)
-            return replace(framed, others=tuple(framing(0, rng) for _ in range(FRAMINGS[self.quality] - 1)))
+            return frame(
+                self.model, checked_scan(points), self.camera, self.up, self.count, self.rng(FRAMING)
+            )
 
     def dream(self, framed: FramedScan) -> Views | None:
         with self._running():
@@ -163,7 +156,6 @@ def complete(
     *,
     count: int = 16_384,
     seed: int = 0,
-    quality: str = "fast",
     device: str = "auto",
     precision: str = "auto",
     model: str | PathLike[str] | None = None,
@@ -178,7 +170,6 @@ def complete(
         up: the object's upward direction. By default it is worked out.
         count: the rows of the result.
         seed: picks the sample of points; the same input and seed give the same result.
-        quality: `fast`, or `best` to take the mean of several dreams of the built-in prior.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         precision: `float32` or `bfloat16`. `auto` is bfloat16 on a CPU that has it.
         model: a folder that `pcdreamer train` wrote, in place of the built-in weights.
@@ -194,7 +185,6 @@ def complete(
         up=up,
         count=count,
         seed=seed,
-        quality=quality,
         device=device,
         precision=precision,
         model=model,

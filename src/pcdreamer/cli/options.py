@@ -24,7 +24,6 @@ def add_completing(parser: ArgumentParser, *, count: bool = True) -> None:
             help="rows of the result (default 16384)",
         )
     add("--seed", type=int, default=0, help="the same input and seed give the same result (default 0)")
-    add("--quality", default="fast", help="fast, or best: a little more accurate and several times slower")
     add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     add("--precision", default="auto", help="float32 or bfloat16; auto is bfloat16 on a CPU that has it")
     add(
