@@ -1,4 +1,4 @@
-"""Time the whole product on simulated scans, and print tables. It needs no data and about four minutes."""
+"""Time the whole product on simulated scans, and print tables. It needs no data and about three minutes."""
 
 import os
 import statistics
