@@ -62,7 +62,7 @@ class Discs:
     ) -> "Discs":
         pixel, inside = WIDTH / side, np.abs(points).max(1, initial=0) < WIDTH
         rows = np.concatenate([some(np.flatnonzero(kind & inside)) for kind in (observed, ~observed)])
-        rows = rows[keep_apart(points[rows].astype(np.float32), 1.5 * pixel)]
+        rows = rows[keep_apart(points[rows], 1.5 * pixel)]
         points, observed = points[rows].astype(np.float32), observed[rows]
         axes, radii = across(points) if len(rows) else (np.zeros((0, 3, 3)), np.zeros(0))
         for kind in (observed, ~observed):  # A stray point stays as small as the rest of its kind.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import grid_sample, pad
+from torch.nn.functional import pad
 
 from pcdreamer.mesh import Mesh
 
@@ -81,12 +81,6 @@ def surface_in(logits: Tensor, cells: Tensor) -> Surface:
     normals = outward / steepness.clamp(min=1e-12)
     points = (origins + within - GROWTH * normals + 0.5) * (2 / SIDE) - 1
     return Surface(points.mT, normals.mT, (steepness[:, 0] * SOFTNESS).clamp(max=1))
-
-
-def read_at(grids: Tensor, places: Tensor) -> Tensor:
-    """Grids [B, S, S, S] read at places [B, X, Y, Z, 3] in -1 to 1. Their border goes on beyond."""
-    stored = grids.permute(0, 3, 2, 1)[:, None]  # grid_sample takes x on the last axis
-    return grid_sample(stored, places, padding_mode="border", align_corners=False)[:, 0]
 
 
 def closed(logits: Tensor) -> Tensor:

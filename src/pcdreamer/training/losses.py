@@ -10,7 +10,7 @@ from itertools import permutations, product
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import normalize
+from torch.nn.functional import grid_sample, normalize
 
 from pcdreamer import volume
 from pcdreamer.geometry import lowest, nearest, rotate, spread, take
@@ -52,7 +52,8 @@ def true_occupancy(batch: Batch, box: Box, half: Tensor) -> Tensor:
     x, y, z = (line * (box.axes * (half * box.diagonal)[..., None] / stored_half)[:, :, None]).unbind(1)
     places = ((origin + x)[:, :, None] + y[:, None])[:, :, :, None] + z[:, None, None]
     places = places.view(shapes, -1, volume.SIDE, volume.SIDE, 3)
-    distance = volume.read_at(batch.distance.float(), places) / STEPS_PER_VOXEL
+    stored = batch.distance.permute(0, 3, 2, 1)[:, None].float()  # grid_sample takes x on the last axis
+    distance = grid_sample(stored, places, padding_mode="border", align_corners=False) / STEPS_PER_VOXEL
     return ((volume.GROWTH - distance) / volume.SOFTNESS).sigmoid().view(-1, *[volume.SIDE] * 3)
 
 
