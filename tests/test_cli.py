@@ -85,6 +85,19 @@ def test_a_bad_file_is_named_and_the_rest_go_on(run, tmp_path):
     ]
 
 
+def test_a_batch_gives_each_scan_its_own_result_and_reports_in_order(run, tmp_path, chair):
+    for number, name in enumerate("bcdefg"):
+        io.write(f"scans/{name}.ply", chair.points[number :: 2 + number] * (2 + number))
+    (tmp_path / "scans/d.ply").write_text("prose")
+    io.write("scans/f.ply", np.ones((100, 3)))  # It can be read, and fails only once it is under way.
+    status, lines, errors = run("scans -o out --json --points 2000")
+    assert [json.loads(line)["input"][-5] for line in lines] == list("abcdefg")
+    assert status == 1 and len(errors) == 2 and "d.ply" in errors[0] and "f.ply" in errors[1]
+    for name in "abceg":
+        alone = pcdreamer.complete(pcdreamer.read(f"scans/{name}.ply"), count=2000)
+        assert np.array_equal(pcdreamer.read(f"out/{name}.ply").points, alone.points)
+
+
 def test_inputs_with_one_stem_get_outputs_of_their_own(run, tmp_path, chair):
     for name in ("scans/a.npy", "scans/a-2.ply", "more/A.ply"):
         io.write(name, chair.points)

@@ -1,9 +1,8 @@
 """Completing many files with one model. A bad file is reported and the rest go on."""
 
-import json
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,34 +12,19 @@ from tqdm import tqdm
 from pcdreamer import io
 from pcdreamer.cli import priors
 from pcdreamer.cli.inputs import reader
+from pcdreamer.cli.jobs import AT_ONCE, Job, Jobs
 from pcdreamer.cli.paths import Destination, Output, expand
-from pcdreamer.cli.summary import in_words, summary
+from pcdreamer.cli.summary import summary
 from pcdreamer.errors import InputError
 from pcdreamer.io import solids
 from pcdreamer.io.depth import DEPTH_SUFFIXES
 from pcdreamer.io.files import naming
+from pcdreamer.scan import Scan
 
 if TYPE_CHECKING:
     from pcdreamer.pipeline import Stages
 
-
-class Reporter:
-    def __init__(self, as_json: bool) -> None:
-        self.as_json, self.failed = as_json, False
-
-    def done(self, facts: dict[str, Any]) -> None:
-        tqdm.write(json.dumps(facts) if self.as_json else in_words(facts))
-        sys.stdout.flush()
-
-    @contextmanager
-    def trying(self, source: str | Path) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.failed = True
-            tqdm.write(f"pcdreamer: {error}", file=sys.stderr)
-            if self.as_json:
-                tqdm.write(json.dumps({"input": str(source), "error": str(error)}))
+HEAVY = 1_000_000  # With more points than this, in and out, a scan has the memory to itself.
 
 
 def _write(stages: "Stages", paths: dict[str, Path], missing_only: bool, least: float) -> dict[str, Any]:
@@ -81,9 +65,9 @@ def complete_files(
     if not 0 <= min_confidence <= 1:
         raise InputError(f"--min-confidence must be from 0 to 1, not {min_confidence}")
 
-    report, found = Reporter(as_json), []
+    jobs, found = Jobs(ThreadPoolExecutor(AT_ONCE), as_json), []
     for pattern in inputs:
-        with report.trying(pattern):
+        with jobs.trying(pattern):
             found += expand(pattern, io.SCAN_SUFFIXES if intrinsics is None else DEPTH_SUFFIXES)
     if not found:
         return 1
@@ -101,24 +85,37 @@ def complete_files(
 
     prior = priors.take(options)
     complete = Completer(prior=prior, **options)
-    shared_prior, tags = complete.prior, [""]
+    tags = [""]
     if samples is not None:
         complete.check_samples(samples)
         tags = [f"-sample-{number + 1}" for number in range(samples)]
-    for path in tqdm(paths, unit="file", leave=False, disable=True if single else None):
-        with report.trying(path):
-            scans = read(path)
-            destination.require_room(len(scans))
-            for label, scan in scans.items():
-                several = len(scans) > 1
-                with report.trying(path):
-                    stem = destination.claim(f"{path.stem}-{label}" if several else path.stem)
-                    targets = [destination.paths(stem, tag) for tag in tags]
-                    complete.prior = priors.of_scan(shared_prior, stem, single and not several)
-                    with naming(f"{path}, label {label}" if several else path):
-                        made = [complete.stages(scan)] if samples is None else complete.samples(scan, samples)
-                    for stages, files in zip(made, targets, strict=True):
-                        facts = {"input": str(path)} | _write(stages, files, missing_only, min_confidence)
-                        report.done(facts | ({"label": label} if several else {}))
-                started()
-    return int(report.failed)
+
+    def job(path: Path, scan: Scan, label: int | None) -> Job:
+        stem = destination.claim(path.stem if label is None else f"{path.stem}-{label}")
+        targets, own = [destination.paths(stem, tag) for tag in tags], copy(complete)
+        own.prior = priors.of_scan(complete.prior, stem, single and label is None)
+
+        def run() -> list[dict[str, Any]]:
+            with naming(path if label is None else f"{path}, label {label}"):
+                made = [own.stages(scan)] if samples is None else own.samples(scan, samples)
+            labelled = {} if label is None else {"label": label}
+            return [
+                {"input": str(path)} | _write(stages, files, missing_only, min_confidence) | labelled
+                for stages, files in zip(made, targets, strict=True)
+            ]
+
+        return run
+
+    in_turn = single or not isinstance(prior, str)  # The large models take all that a machine has.
+    with jobs.pool:
+        for path in tqdm(paths, unit="file", leave=False, disable=True if single else None):
+            with jobs.trying(path):
+                scans = read(path)
+                destination.require_room(len(scans))
+                for label, scan in scans.items():
+                    alone = in_turn or len(scan.points) + len(tags) * complete.count > HEAVY
+                    with jobs.trying(path):
+                        jobs.add(path, job(path, scan, label if len(scans) > 1 else None), alone)
+                    started()
+        jobs.finish()
+    return int(jobs.failed)
