@@ -42,6 +42,13 @@ def test_the_tree_matches_brute_force_with_ties_and_too_few_points(seed):
         assert np.allclose(np.take_along_axis(distances, rows, 1)[there], found[there], atol=1e-6)
 
 
+@pytest.mark.parametrize("decimals", [0, 1, 6])
+def test_the_tree_splits_every_node_in_two_even_among_ties(decimals):
+    tree = Tree.of(np.random.default_rng(decimals).random((3001, 3)).round(decimals))
+    left, right = tree.boxes[2::2], tree.boxes[3::2]
+    assert (left[:, 1] <= right[:, 0]).any(1).all() and sorted(tree.rows) == list(range(3001))
+
+
 def test_facing_is_a_rotation_even_when_up_is_parallel_or_zero():
     towards, up = torch.randn(6, 3), torch.randn(6, 3)
     up[0], up[1] = -2 * towards[0], 0

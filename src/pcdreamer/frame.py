@@ -57,7 +57,7 @@ def _sample(points: np.ndarray, among: np.ndarray | None, count: int, rng: np.ra
     total = len(points if among is None else among)
     rows = rng.choice(total, min(total, count), replace=False)
     rows = rows if among is None else among[rows]
-    bits = points[rows].view(np.uint64)
+    bits = points.take(rows, 0).view(np.uint64)
     keys = bits[:, 0] ^ (bits[:, 1] >> 21 | bits[:, 1] << 43) ^ (bits[:, 2] >> 42 | bits[:, 2] << 22)
     rows = rows[np.sort(np.unique(keys, return_index=True)[1])]
     if len(rows) < MIN_POINTS:
@@ -76,17 +76,18 @@ def frame(
     """Frame a scan for a result of `count` points. `camera` and `up` override whatever else is known."""
     size = max(SAMPLE, 3 * count // 2)
     rows = _sample(scan.points, None, size, rng)
+    points = scan.points.take(rows, 0)
     camera_from: Source = "given"
     if camera is None and scan.camera is not None:
         camera, camera_from = scan.camera, "file"
-    elif camera is None and in_camera_frame(scan.points[rows]):
+    elif camera is None and in_camera_frame(points):
         camera, camera_from = np.zeros(3), "origin"
 
     def top() -> np.ndarray | None:
-        return scan.up if scan.up is not None else image_top(camera, scan.points[rows])
+        return scan.up if scan.up is not None else image_top(camera, points)
 
     up_from: Source = "estimated" if up is None else "given"
-    floor, floor_points = find_floor(scan.points[rows], camera, top() if up is None else up, rng), 0
+    floor, floor_points = find_floor(points, camera, top() if up is None else up, rng), 0
     if floor is not None:
         above = np.flatnonzero(floor.clears(scan.points))
         rows, floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)
@@ -94,9 +95,9 @@ def frame(
             up, up_from = floor.normal, "floor"
 
     # The networks work in float32, so the user's offset and unit come off first, in float64.
-    points = scan.points[np.resize(rows, max(len(rows), POINTS))]
+    points = scan.points.take(np.resize(rows, max(len(rows), POINTS)), 0)
     middle = np.median(points[:POINTS], axis=0)
-    radius = np.median(np.abs(points[:POINTS] - middle).max(1))
+    radius = np.median(np.abs(np.ascontiguousarray((points[:POINTS] - middle).T)).max(0))
 
     def tensor(vectors: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(vectors.clip(-FARTHEST, FARTHEST)).float()[None].to(model.device)

@@ -48,19 +48,33 @@ class Tree(NamedTuple):
 
 
 @njit(inline="always")
-def _select(keys: np.ndarray, rows: np.ndarray, low: int, middle: int, high: int) -> None:
-    """Reorder the places `low` to `high` so that the lesser keys stand before `middle`."""
-    while low < high:
-        pivot, i, j = keys[middle], low, high
-        while i <= j:
-            while keys[i] < pivot:
-                i += 1
-            while keys[j] > pivot:
-                j -= 1
-            if i <= j:
-                keys[i], keys[j], rows[i], rows[j] = keys[j], keys[i], rows[j], rows[i]
-                i, j = i + 1, j - 1
-        low, high = i if j < middle else low, j if middle < i else high
+def _partition(keys: np.ndarray, rows: np.ndarray, start: int, stop: int, pivot: float, ties: bool) -> int:
+    """Move the keys below `pivot`, or with `ties` those not above it, to the front; return where they end.
+
+    Every place is swapped, since a branch would be mispredicted half of the time.
+    """
+    end = np.uint64(start)
+    for place in range(end, np.uint64(stop)):
+        key, row = keys[place], rows[place]
+        keys[place], rows[place] = keys[end], rows[end]
+        keys[end], rows[end] = key, row
+        end += np.uint64(not key > pivot if ties else key < pivot)
+    return np.int64(end)
+
+
+@njit(inline="always")
+def _select(keys: np.ndarray, rows: np.ndarray, start: int, middle: int, stop: int) -> None:
+    """Reorder the places from `start` to `stop` so that the lesser keys stand before `middle`."""
+    while start < middle < stop:
+        step = (stop - start) * 2 // 7  # Not the ends: points along a ring have their extremes there.
+        a, b, c = keys[start + step // 2], keys[start + 3 * step // 2], keys[stop - 1 - step]
+        pivot = max(min(a, b), min(max(a, b), c))
+        end = _partition(keys, rows, start, stop, pivot, False)
+        if end == start:
+            end = _partition(keys, rows, start, stop, pivot, True)
+            if end >= middle:
+                return
+        start, stop = (end, stop) if end <= middle else (start, end)
 
 
 @njit(cache=True, nogil=True)
@@ -86,7 +100,7 @@ def _build(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.nd
             middle = (start + stop) // 2
             for place in range(start, stop):
                 keys[place] = points[widest, place]
-            _select(keys, rows, start, middle, stop - 1)
+            _select(keys, rows, start, middle, stop)
             spans[2 * node, 0], spans[2 * node, 1] = start, middle
             spans[2 * node + 1, 0], spans[2 * node + 1, 1] = middle, stop
     return points, rows, boxes, spans
