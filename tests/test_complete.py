@@ -192,7 +192,9 @@ def test_a_balls_hidden_side_has_no_holes_and_its_share_of_the_points(count, see
     offsets = result.points - (0, 0, np.linalg.norm(case.image.camera))
     ways = offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
     assert 0.75 < (ways[:, 2] > 0.5).sum() / (ways[:, 2] < -0.5).sum() < 1.3
-    assert gaps(trimesh.creation.icosphere(6).vertices, ways).max() < 1.8 * np.sqrt(4 * np.pi / count)
+    holes = gaps(trimesh.creation.icosphere(6).vertices, ways) / np.sqrt(4 * np.pi / count)
+    # The widest hole varies from 1.4 to 2 with the seed. Too few candidates raise the quantile above 1.3.
+    assert np.quantile(holes, 0.999) < 1.3 and holes.max() < 2.1
 
 
 def test_more_diffusion_steps_draw_another_plausible_shape(chair, completed):
