@@ -207,4 +207,4 @@ class Losses(nn.Module):
         }
         near = torch.cat([surface_gaps(fused.points.detach(), truth, normals)[0], gaps["alone"][0]]) < NEAR
         confidence = self.model.judge(torch.cat([fused.features, alone.features]))
-        return losses | {"confidence": 0.5 * cross_entropy(confidence, near.float())}
+        return losses | {"confidence": 2 * cross_entropy(confidence, near.float())}
