@@ -57,7 +57,7 @@ def _sample(points: np.ndarray, among: np.ndarray | None, count: int, rng: np.ra
     total = len(points if among is None else among)
     rows = rng.choice(total, min(total, count), replace=False)
     rows = rows if among is None else among[rows]
-    bits = points.take(rows, 0).view(np.uint64)
+    bits = points[rows].view(np.uint64)
     keys = bits[:, 0] ^ (bits[:, 1] >> 21 | bits[:, 1] << 43) ^ (bits[:, 2] >> 42 | bits[:, 2] << 22)
     rows = rows[np.sort(np.unique(keys, return_index=True)[1])]
     if len(rows) < MIN_POINTS:
@@ -76,7 +76,7 @@ def frame(
     """Frame a scan for a result of `count` points. `camera` and `up` override whatever else is known."""
     size = max(SAMPLE, 3 * count // 2)
     rows = _sample(scan.points, None, size, rng)
-    points = scan.points.take(rows, 0)
+    points = scan.points[rows]
     camera_from: Source = "given"
     if camera is None and scan.camera is not None:
         camera, camera_from = scan.camera, "file"
@@ -95,9 +95,9 @@ def frame(
             up, up_from = floor.normal, "floor"
 
     # The networks work in float32, so the user's offset and unit come off first, in float64.
-    points = scan.points.take(np.resize(rows, max(len(rows), POINTS)), 0)
+    points = scan.points[np.resize(rows, max(len(rows), POINTS))]
     middle = np.median(points[:POINTS], axis=0)
-    radius = np.median(np.abs(np.ascontiguousarray((points[:POINTS] - middle).T)).max(0))
+    radius = np.median(np.abs(points[:POINTS] - middle).max(1))
 
     def tensor(vectors: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(vectors.clip(-FARTHEST, FARTHEST)).float()[None].to(model.device)

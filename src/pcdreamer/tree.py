@@ -59,7 +59,7 @@ def _partition(keys: np.ndarray, rows: np.ndarray, start: int, stop: int, pivot:
         keys[place], rows[place] = keys[end], rows[end]
         keys[end], rows[end] = key, row
         end += np.uint64(not key > pivot if ties else key < pivot)
-    return np.int64(end)
+    return np.int64(end)  # type: ignore[return-value]
 
 
 @njit(inline="always")
