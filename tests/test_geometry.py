@@ -36,10 +36,16 @@ def test_the_tree_matches_brute_force_with_ties_and_too_few_points(seed):
     expected = np.sort(np.pad(distances, [(0, 0), (0, k)], constant_values=np.inf))[:, :k]
     expected[expected >= reach] = np.inf
     tree = Tree.of(cloud)
-    for found, rows in (tree.nearest(queries, k, reach), tree.nearest_to(Tree.of(queries), k, reach)):
+    for grouped in (False, True):
+        found, rows = tree.nearest(queries, k, reach, grouped=grouped)
         assert np.allclose(found, expected, atol=1e-6)
         there = np.isfinite(found)
         assert np.allclose(np.take_along_axis(distances, rows, 1)[there], found[there], atol=1e-6)
+
+
+def test_the_tree_refuses_columns_that_it_would_ignore():
+    with pytest.raises(ValueError, match=r"\[N, 3\]"):
+        Tree.of(np.zeros((5, 6)))
 
 
 @pytest.mark.parametrize("decimals", [0, 1, 6])

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 LEAF = 32  # points, at most
+PACKET = 32  # Neighbouring queries walk the tree together, one in each lane of a vector operation.
 
 
 class Tree(NamedTuple):
@@ -25,26 +25,29 @@ class Tree(NamedTuple):
 
     @classmethod
     def of(cls, cloud: np.ndarray) -> "Tree":
+        if cloud.shape[1] != 3:
+            raise ValueError(f"a tree holds points [N, 3], not {cloud.shape}")
         return cls(*_build(np.array(cloud.T, order="C")))
 
     def nearest(
-        self, queries: np.ndarray, k: int = 1, reach: float = np.inf
+        self, queries: np.ndarray, k: int = 1, reach: float = np.inf, *, grouped: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """The distances and rows [M, k] of the points nearest to each of queries [M, 3], the nearest first.
 
-        Where fewer than k lie within `reach`, the rest are infinitely far, with arbitrary rows.
+        Where fewer than k lie within `reach`, the rest are infinitely far, with arbitrary rows. It saves time
+        to say so if the queries are `grouped` with their neighbours already, as in a tree's order.
         """
-        squares, rows = _search(
-            np.array(queries.T, self.points.dtype, order="C"), tuple(self), k, float(reach) ** 2
-        )
-        return np.sqrt(squares), rows
+        queries = queries.astype(self.points.dtype, copy=False)
+        if grouped:
+            return _search(
+                np.array(queries.T, order="C"), np.arange(len(queries)), tuple(self), k, float(reach)
+            )
+        return self.nearest_to(Tree.of(queries), k, reach)
 
     def nearest_to(self, other: "Tree", k: int = 1, reach: float = np.inf) -> tuple[np.ndarray, np.ndarray]:
-        """`nearest` for the rows of another tree's cloud, or of this one's. It is quicker."""
-        squares, rows = _search(other.points, tuple(self), k, float(reach) ** 2)
-        order = np.empty_like(other.rows)
-        order[other.rows] = np.arange(len(order))
-        return np.sqrt(squares.take(order, 0)), rows.take(order, 0)
+        """`nearest` for the rows of another tree's cloud, or of this one's."""
+        queries = other.points.astype(self.points.dtype, copy=False)
+        return _search(queries, other.rows, tuple(self), k, float(reach))
 
 
 @njit(inline="always")
@@ -115,67 +118,79 @@ def squared_to_box(boxes: np.ndarray, node: int, x: float, y: float, z: float) -
 
 
 @njit(cache=True, nogil=True)
-def _search(queries: np.ndarray, tree: tuple, k: int, limit: float) -> tuple[np.ndarray, np.ndarray]:
-    """Squared distances below `limit`, and rows [M, k], for queries [3, M]."""
-    own, rows, boxes, spans = tree
-    points = np.zeros((3, len(rows) + LEAF), own.dtype)  # Every leaf can be read at full length.
-    for axis in range(3):
-        for place in range(len(rows)):
-            points[axis, place] = own[axis, place]
-    count, leaves = queries.shape[1], len(boxes) // 2
-    squares, found = np.empty((count, k), points.dtype), np.empty((count, k), np.int64)
-    best, gaps, in_leaf = np.zeros(k, np.uint64), np.empty(k, points.dtype), np.empty(LEAF, points.dtype)
-    waiting, bounds, held = np.empty(64, np.int64), np.empty(64), 0
-    for query in range(count):
-        x, y, z = queries[0, query], queries[1, query], queries[2, query]
-        worst = limit
-        if held == k:  # If the last query was close by, its answer rules out most of the tree.
-            farthest = 0.0
-            for known in best:
-                farthest = max(farthest, _squared_to(points, known, x, y, z))
-            worst = min(worst, 1.0001 * farthest + 1e-300)
-        waiting[0], bounds[0], top, held = 1, 0.0, 1, 0
+def _search(
+    queries: np.ndarray, order: np.ndarray, tree: tuple, k: int, reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Distances below `reach` and rows [M, k] for queries [3, M], whose answers go to the rows `order`.
+
+    Loops over the lanes have a fixed length and no branch, so that each is a few vector operations.
+    """
+    points, rows, boxes, spans = tree
+    count, leaves, kind = queries.shape[1], len(boxes) // 2, points.dtype
+    distances, found = np.empty((count, k), kind), np.zeros((count, k), np.int64)
+    xs, ys, zs = np.empty(PACKET, kind), np.empty(PACKET, kind), np.empty(PACKET, kind)
+    squares, best = np.empty(k * PACKET, kind), np.empty(k * PACKET, np.int32)  # rising, lane by lane
+    new, places = np.empty(PACKET, kind), np.empty(PACKET, np.int32)
+    waiting, worst = np.empty(64, np.int64), np.uint64((k - 1) * PACKET)
+    for first in range(0, count, PACKET):
+        for lane in range(PACKET):
+            query = min(first + lane, count - 1)
+            xs[lane], ys[lane], zs[lane] = queries[0, query], queries[1, query], queries[2, query]
+        squares[:], best[:], waiting[0], top = reach * reach, -1, 1, 1
         while top:
             top -= 1
-            node, bound = waiting[top], bounds[top]
-            while bound < worst and node < leaves:
-                left = squared_to_box(boxes, 2 * node, x, y, z)
-                right = squared_to_box(boxes, 2 * node + 1, x, y, z)
-                node, bound = 2 * node + (right < left), min(left, right)
-                waiting[top], bounds[top] = node ^ 1, max(left, right)
-                top += bounds[top] < worst
-            if not bound < worst:
+            node, wanted = waiting[top], False
+            x0, y0, z0 = boxes[node, 0, 0], boxes[node, 0, 1], boxes[node, 0, 2]
+            x1, y1, z1 = boxes[node, 1, 0], boxes[node, 1, 1], boxes[node, 1, 2]
+            for lane in range(PACKET):
+                x, y, z = xs[lane], ys[lane], zs[lane]
+                u, v, w = min(max(x, x0), x1) - x, min(max(y, y0), y1) - y, min(max(z, z0), z1) - z
+                wanted |= u * u + v * v + w * w < squares[worst + np.uint64(lane)]
+            if not wanted:
                 continue
-            start, nearer = np.uint64(spans[node, 0]), np.int64(0)
-            for lane in range(LEAF):  # Without branches and of fixed length, this is a few vector operations.
-                gap = in_leaf[lane] = _squared_to(points, start + np.uint64(lane), x, y, z)
-                nearer |= np.int64(gap < worst) << lane
-            nearer &= (1 << (spans[node, 1] - spans[node, 0])) - 1
-            while nearer:
-                i = np.uint64(trailing_zeros(nearer))  # type: ignore[call-arg]
-                nearer &= nearer - 1
-                if in_leaf[i] < worst:
-                    _insert(gaps, best, min(held, k - 1), in_leaf[i], start + i)
-                    held = min(held + 1, k)
-                    if held == k:
-                        worst = gaps[k - 1]
-        for place in range(k):
-            squares[query, place] = gaps[place] if place < held else np.inf
-            found[query, place] = rows[best[place]]
-    return squares, found
+            if node < leaves:
+                x, y, z = xs[PACKET // 2], ys[PACKET // 2], zs[PACKET // 2]
+                right = squared_to_box(boxes, 2 * node + 1, x, y, z) < squared_to_box(
+                    boxes, 2 * node, x, y, z
+                )
+                waiting[top], waiting[top + 1], top = 2 * node + 1 - right, 2 * node + right, top + 2
+                continue
+            for place in range(np.uint64(spans[node, 0]), np.uint64(spans[node, 1])):
+                x, y, z, wanted = points[0, place], points[1, place], points[2, place], False
+                if k == 1:
+                    for lane in range(PACKET):
+                        u, v, w, own, its = (
+                            xs[lane] - x,
+                            ys[lane] - y,
+                            zs[lane] - z,
+                            squares[lane],
+                            best[lane],
+                        )
+                        square = u * u + v * v + w * w
+                        squares[lane], best[lane] = min(own, square), np.int32(place) if square < own else its
+                    continue
+                for lane in range(PACKET):
+                    u, v, w = xs[lane] - x, ys[lane] - y, zs[lane] - z
+                    new[lane], places[lane] = u * u + v * v + w * w, place
+                    wanted |= new[lane] < squares[worst + np.uint64(lane)]
+                for slot in range(k * wanted):
+                    _insert(squares, best, np.uint64(slot * PACKET), new, places)
+        for lane in range(min(PACKET, count - first)):
+            for slot in range(k):
+                query, kept = order[first + lane], slot * PACKET + lane
+                distances[query, slot] = np.inf
+                if best[kept] >= 0:
+                    distances[query, slot], found[query, slot] = np.sqrt(squares[kept]), rows[best[kept]]
+    return distances, found
 
 
 @njit(inline="always")
-def _insert(gaps: np.ndarray, places: np.ndarray, free: int, gap: float, place: np.uint64) -> None:
-    """Keep `gaps` rising, up to the one at `free`, which is lost. A branch would be mispredicted."""
-    for slot in range(np.uint64(free)):
-        own, its, first = gaps[slot], places[slot], gap < gaps[slot]
-        gaps[slot], places[slot] = min(own, gap), place if first else its
-        gap, place = max(own, gap), its if first else place
-    gaps[free], places[free] = gap, place
-
-
-@njit(inline="always")
-def _squared_to(points: np.ndarray, place: np.uint64, x: float, y: float, z: float) -> float:
-    u, v, w = points[0, place] - x, points[1, place] - y, points[2, place] - z
-    return u * u + v * v + w * w
+def _insert(
+    squares: np.ndarray, best: np.ndarray, start: np.uint64, new: np.ndarray, places: np.ndarray
+) -> None:
+    """In each lane, a slot keeps the nearer of its point and the new one, and hands the other on."""
+    for lane in range(PACKET):
+        slot = start + np.uint64(lane)
+        square, place, own, its = new[lane], places[lane], squares[slot], best[slot]
+        squares[slot], best[slot] = min(own, square), place if square < own else its
+        new[lane], places[lane] = max(own, square), its if square < own else place
