@@ -35,3 +35,15 @@ def test_two_jobs_run_side_by_side(jobs, capsys):
         jobs.add(Path(name), lambda name=name: [{name: meeting.wait() < 2}], alone=False)
     jobs.finish()
     assert capsys.readouterr().out.splitlines() == ['{"a": true}', '{"b": true}']
+
+
+def test_what_a_job_wrote_before_it_failed_is_reported(jobs, capsys):
+    def job():
+        yield {"output": "first"}
+        raise InputError("disk full")
+
+    jobs.add(Path("a"), job, alone=False)
+    assert capsys.readouterr().out.splitlines() == [
+        '{"output": "first"}',
+        '{"input": "a", "error": "disk full"}',
+    ]

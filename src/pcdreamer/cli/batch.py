@@ -1,6 +1,6 @@
 """Completing many files with one model. A bad file is reported and the rest go on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import replace
@@ -95,14 +95,12 @@ def complete_files(
         targets, own = [destination.paths(stem, tag) for tag in tags], copy(complete)
         own.prior = priors.of_scan(complete.prior, stem, single and label is None)
 
-        def run() -> list[dict[str, Any]]:
+        def run() -> Iterator[dict[str, Any]]:
             with naming(path if label is None else f"{path}, label {label}"):
                 made = [own.stages(scan)] if samples is None else own.samples(scan, samples)
             labelled = {} if label is None else {"label": label}
-            return [
-                {"input": str(path)} | _write(stages, files, missing_only, min_confidence) | labelled
-                for stages, files in zip(made, targets, strict=True)
-            ]
+            for stages, files in zip(made, targets, strict=True):
+                yield {"input": str(path)} | _write(stages, files, missing_only, min_confidence) | labelled
 
         return run
 

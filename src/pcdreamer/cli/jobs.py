@@ -3,9 +3,10 @@
 import json
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,30 +17,43 @@ from pcdreamer.errors import InputError
 
 AT_ONCE = 2  # Much of a scan's time is spent on one core. More than two only wait for Python's lock.
 
-Job = Callable[[], list[dict[str, Any]]]  # It writes results, and returns their summaries.
+Job = Callable[[], Iterable[dict[str, Any]]]  # It writes results, and yields each one's summary.
+Outcome = tuple[list[dict[str, Any]], InputError | None]
+
+
+def _outcome(job: Job) -> Outcome:
+    """The summaries of what a job wrote, also if it then failed."""
+    summaries: list[dict[str, Any]] = []
+    try:
+        summaries.extend(job())
+    except InputError as error:
+        return summaries, error
+    return summaries, None
 
 
 class Jobs:
     def __init__(self, pool: Executor, as_json: bool) -> None:
         self.pool, self.as_json, self.failed = pool, as_json, False
         self.loaded = False  # The first job to succeed imports much, which two threads must not do at once.
-        self.waiting: deque[tuple[Path, Job]] = deque()
+        self.waiting: deque[tuple[Path, Callable[[], Outcome]]] = deque()
 
     def add(self, source: Path, job: Job, alone: bool) -> None:
         alone = alone or not self.loaded
-        self.waiting.append((source, job if alone else self.pool.submit(job).result))
+        outcome = partial(_outcome, job)
+        self.waiting.append((source, outcome if alone else self.pool.submit(outcome).result))
         self.finish(0 if alone else AT_ONCE - 1)
 
     def finish(self, left: int = 0) -> None:
         """Wait for all but the last `left` jobs, and report them."""
         while len(self.waiting) > left:
-            source, job = self.waiting.popleft()
-            try:
-                for facts in job():
-                    tqdm.write(json.dumps(facts) if self.as_json else in_words(facts))
-                    sys.stdout.flush()
+            source, outcome = self.waiting.popleft()
+            summaries, error = outcome()
+            for facts in summaries:
+                tqdm.write(json.dumps(facts) if self.as_json else in_words(facts))
+                sys.stdout.flush()
+            if error is None:
                 self.loaded = True
-            except InputError as error:
+            else:
                 self._fail(source, error)
 
     @contextmanager
