@@ -13,7 +13,7 @@ from pcdreamer.errors import InputError
 from pcdreamer.floor import Floor, find_floor
 from pcdreamer.model import Model
 from pcdreamer.nets.dreamer import POINTS
-from pcdreamer.nets.locator import Located, Patches
+from pcdreamer.nets.locator import PATCHES, Located, Patches
 from pcdreamer.scan import MIN_POINTS, Scan
 from pcdreamer.viewpoint import estimate_poses, image_top, in_camera_frame, near_origin, origin_is_clearer
 
@@ -52,17 +52,20 @@ class FramedScan:
         return points, allowed
 
 
-def _sample(points: np.ndarray, among: np.ndarray | None, count: int, rng: np.random.Generator) -> np.ndarray:
-    """The shuffled rows of up to `count` distinct points."""
+def _sample(
+    points: np.ndarray, among: np.ndarray | None, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `count` distinct points, shuffled, and their rows."""
     total = len(points if among is None else among)
     rows = rng.choice(total, min(total, count), replace=False)
     rows = rows if among is None else among[rows]
-    bits = points[rows].view(np.uint64)
+    points = points[rows]
+    bits = points.view(np.uint64)
     keys = bits[:, 0] ^ (bits[:, 1] >> 21 | bits[:, 1] << 43) ^ (bits[:, 2] >> 42 | bits[:, 2] << 22)
-    rows = rows[np.sort(np.unique(keys, return_index=True)[1])]
-    if len(rows) < MIN_POINTS:
-        raise InputError(f"too few points: {len(rows)} distinct, and at least {MIN_POINTS} are needed")
-    return rows
+    firsts = np.sort(np.unique(keys, return_index=True)[1])
+    if len(firsts) < MIN_POINTS:
+        raise InputError(f"too few points: {len(firsts)} distinct, and at least {MIN_POINTS} are needed")
+    return points.take(firsts, 0), rows[firsts]
 
 
 def frame(
@@ -75,8 +78,7 @@ def frame(
 ) -> FramedScan:
     """Frame a scan for a result of `count` points. `camera` and `up` override whatever else is known."""
     size = max(SAMPLE, 3 * count // 2)
-    rows = _sample(scan.points, None, size, rng)
-    points = scan.points[rows]
+    points, rows = _sample(scan.points, None, size, rng)
     camera_from: Source = "given"
     if camera is None and scan.camera is not None:
         camera, camera_from = scan.camera, "file"
@@ -90,14 +92,14 @@ def frame(
     floor, floor_points = find_floor(points, camera, top() if up is None else up, rng), 0
     if floor is not None:
         above = np.flatnonzero(floor.clears(scan.points))
-        rows, floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)
+        (points, rows), floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)
         if up is None:
             up, up_from = floor.normal, "floor"
 
     # The networks work in float32, so the user's offset and unit come off first, in float64.
-    points = scan.points[np.resize(rows, max(len(rows), POINTS))]
-    middle = np.median(points[:POINTS], axis=0)
-    radius = np.median(np.abs(points[:POINTS] - middle).max(1))
+    points = np.resize(points, (max(len(rows), POINTS), 3))
+    middle = np.median(points[:PATCHES], axis=0)
+    radius = np.median(np.abs(points[:PATCHES] - middle).max(1))
 
     def tensor(vectors: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(vectors.clip(-FARTHEST, FARTHEST)).float()[None].to(model.device)

@@ -15,6 +15,7 @@ from pcdreamer.volume import padded_half
 SAMPLE = 2048  # a scan's first points, from which patches are cut
 PATCHES = 256
 PATCH_POINTS = 24
+GLANCED = 128  # patches, in the first look for the viewpoint
 
 
 def x_leads(camera: Tensor) -> Tensor:
@@ -129,7 +130,7 @@ class PatchReader(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         offsets = rotate(patches.offsets.flatten(1, 2), box.axes / box.diagonal[..., None])
         tokens = self.patch(offsets.view_as(patches.offsets)) + self.hint(hints)[:, None] + marks
-        tokens = self.blocks(tokens + self.position(box.enter(patches.points[:, :PATCHES])))
+        tokens = self.blocks(tokens + self.position(box.enter(patches.points[:, : tokens.shape[1]])))
         return self.answer(torch.cat([tokens.mean(1), tokens.max(1).values, hints], -1)).float(), tokens
 
 
@@ -245,8 +246,9 @@ class Viewfinder(nn.Module):
 
     def forward(self, patches: Patches, box: Box) -> Iterator[Tensor]:
         """One guess [B, 7] a look: the direction from the box's centre, the sensor's nearness, and up."""
-        for look in range(2):
-            answer, _ = self.reader(patches, box, torch.full_like(box.diagonal, look))
+        glance = patches._replace(offsets=patches.offsets[:, :GLANCED])
+        for look, seen in enumerate([glance, patches]):
+            answer, _ = self.reader(seen, box, torch.full_like(box.diagonal, look))
             direction, up = rotate(torch.stack([answer[:, :3], answer[:, 4:]], 1), box.axes.mT).unbind(1)
             yield torch.cat([direction, answer[:, 3:4], up], -1)
             box = box._replace(axes=facing(direction.detach() + 1e-3 * box.axes[:, 2], box.axes[:, 1]))
