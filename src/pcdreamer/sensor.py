@@ -159,6 +159,25 @@ def _bleed(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
         image.depth[mask], image.stray[mask] = background[mask], True
 
 
+def _neighbour(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
+    """Along the mask's edge, a ribbon shows the top or the side of something that stands close behind."""
+    solid, width = image.face >= 0, int(rng.integers(1, 5))
+    ribbon = np.roll(maximum_filter(solid, width + 1), rng.integers(-2, 3, 2), (0, 1)) & ~solid
+    beside = minimum_filter(np.where(solid, image.depth, np.inf), width + 6)
+    ribbon &= np.isfinite(beside) & np.isinf(image.depth)
+    if not ribbon.any():
+        return
+    row, column = rng.choice(np.argwhere(ribbon))
+    middle = beside[row, column] + log_uniform(rng, 0.06, 0.5)
+    slopes = image.along_rays(image.axes[:, 1] if rng.random() < 0.6 else rng.normal(size=3))
+    plane = middle * slopes[row, column] / np.where(slopes == 0, 1e-9, slopes)
+    rows, columns = np.ogrid[-row : len(solid) - row, -column : len(image.columns) - column]
+    ribbon &= np.hypot(rows, columns) < rng.uniform(0.1, 0.6) * np.sqrt(solid.size)
+    ribbon &= (plane > beside + 0.02) & (np.abs(plane - middle) < rng.uniform(0.1, 0.4))
+    if np.count_nonzero(ribbon) < 0.1 * np.count_nonzero(np.isfinite(image.depth)):
+        image.depth[ribbon], image.stray[ribbon] = plane[ribbon], True
+
+
 def _clutter(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     """Scraps of other things, in front of the object or behind it, slip in at the mask's edge."""
     solid = image.face >= 0
@@ -229,6 +248,7 @@ FAULTS = (
     (_blur, 0.4),
     (_lose_patches, 0.3),
     (_lose_part, 0.12),
+    (_neighbour, 0.4),
     (_bleed, 0.45),
     (_clutter, 0.15),
     (_occlude, 0.65),
