@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.nn.functional import grid_sample, normalize
 
 from pcdreamer import volume
-from pcdreamer.geometry import lowest, nearest, rotate, spread, take
+from pcdreamer.geometry import lowest, rotate, spread, take
 from pcdreamer.model import Model
 from pcdreamer.nets.cuts import Cuts
 from pcdreamer.nets.dreamer import STATE_SIDE, observe
@@ -24,6 +24,7 @@ from pcdreamer.training.config import NETWORKS, TrainConfig
 from pcdreamer.training.data import Batch
 from pcdreamer.training.dice import Dice
 from pcdreamer.training.flaws import flawed_points
+from pcdreamer.training.gaps import length, surface_gaps, to_surface
 from pcdreamer.training.targets import STEPS_PER_VOXEL
 
 NOISY_SHARE = 0.12  # of examples have a diffusion state; the rest teach the first step, from nothing
@@ -37,10 +38,6 @@ def cube_turns() -> Tensor:
     orders, signs = permutations(range(3)), list(product((1.0, -1.0), repeat=3))
     turns = torch.stack([torch.diag(torch.tensor(sign))[list(order)] for order in orders for sign in signs])
     return turns[torch.linalg.det(turns) > 0]
-
-
-def _length(vectors: Tensor) -> Tensor:
-    return (vectors.square().sum(-1) + 1e-8).sqrt()
 
 
 def true_occupancy(batch: Batch, box: Box, half: Tensor) -> Tensor:
@@ -90,31 +87,6 @@ def dreamed_points(logits: Tensor, half: Tensor, dice: Dice) -> Tensor:
     doubt = 0.7 * dice.uniform(3 * SUPPORT, 1) ** 4  # Normals read off depth images err at edges.
     normals = normalize(normals + doubt * dice.normal(3 * SUPPORT, 3), dim=-1)
     return take(torch.cat([points, normals, surface.trust[..., None]], -1), chosen)
-
-
-def surface_gaps(
-    points: Tensor, truth: Tensor, normals: Tensor, facing: Tensor | None = None
-) -> tuple[Tensor, Tensor]:
-    """Distances from points to the true surface, and back, less what sampling alone would leave.
-
-    Points that say which way they are `facing` are matched to surface that faces likewise, so that the hidden
-    side of a board is not drawn to its seen side.
-    """
-
-    def to_disc(offsets: Tensor, normals: Tensor, radius: float) -> Tensor:
-        height = (offsets * normals).sum(-1)
-        beyond = (_length(offsets - height[..., None] * normals) - radius).relu()
-        return _length(torch.stack([height, beyond], -1))
-
-    ours, theirs = points, truth
-    if facing is not None:
-        ours, theirs = torch.cat([points, NEAR * facing], -1), torch.cat([truth, NEAR * normals], -1)
-    closest = nearest(ours, theirs)[..., 0]
-    accuracy = to_disc(points - take(truth, closest), take(normals, closest), 0.008)
-    closest = nearest(theirs[:, :FUSED_POINTS], ours)[..., 0]
-    return accuracy, to_disc(
-        take(points, closest) - truth[:, :FUSED_POINTS], normals[:, :FUSED_POINTS], 0.015
-    )
 
 
 class Losses(nn.Module):
@@ -176,10 +148,10 @@ class Losses(nn.Module):
 
     def locating(self, location: Location, size: Tensor, stray: Tensor) -> dict[str, Tensor]:
         first, best, true_axes = location.first, location.best, location.first_axes.mT
-        axes = _length(location.up - true_axes[:, 1]) + _length(location.quartic - quartic(true_axes).sum(1))
-        box = _length(first.box.centre) + (first.box.diagonal[:, 0] - 1).abs()
+        axes = length(location.up - true_axes[:, 1]) + length(location.quartic - quartic(true_axes).sum(1))
+        box = length(first.box.centre) + (first.box.diagonal[:, 0] - 1).abs()
         turn = self.turns[(first.box.axes[:, None] * self.turns).sum((2, 3)).argmax(1)]
-        axes = axes + 2 * _length((best.box.axes - turn).flatten(1))
+        axes = axes + 2 * length((best.box.axes - turn).flatten(1))
         extents = (turn.abs() * size[:, None]).sum(-1)
         box = box + 6 * best.box.centre.abs().sum(-1) + 3 * (best.box.size - extents).abs().sum(-1)
         strays = [cross_entropy(look.stray, stray[:, : look.stray.shape[1]]) for look in (first, best)]
@@ -190,8 +162,8 @@ class Losses(nn.Module):
         box = patches.rough_box(1e3 * dice.normal(3), dice.normal(3))
         truth = camera_features((camera - box.centre) / box.diagonal)
         direction, nearness, up = torch.stack([*self.model.viewfinder(patches, box)]).split([3, 1, 3], -1)
-        errors = _length(direction - truth[:, :3]) + 0.3 * (nearness[..., 0] - truth[:, 3]).abs()
-        return (errors + _length(up - torch.eye(3, device=up.device)[1])).mean()
+        errors = length(direction - truth[:, :3]) + 0.3 * (nearness[..., 0] - truth[:, 3]).abs()
+        return (errors + length(up - torch.eye(3, device=up.device)[1])).mean()
 
     def fusing(self, scan: Located, dreamed: Tensor, truth: Tensor, normals: Tensor) -> dict[str, Tensor]:
         fused, alone = (self.model.fuser(scan, views, FUSED_POINTS) for views in (dreamed, None))
@@ -205,6 +177,6 @@ class Losses(nn.Module):
         losses = {
             name: 20 * (accuracy.mean() + coverage.mean()) for name, (accuracy, coverage) in gaps.items()
         }
-        near = torch.cat([surface_gaps(fused.points.detach(), truth, normals)[0], gaps["alone"][0]]) < NEAR
+        near = torch.cat([to_surface(fused.points.detach(), truth, normals), gaps["alone"][0]]) < NEAR
         confidence = self.model.judge(torch.cat([fused.features, alone.features]))
         return losses | {"confidence": 2 * cross_entropy(confidence, near.float())}
