@@ -9,13 +9,9 @@ import torch
 
 from pcdreamer import io
 from pcdreamer.consolidate import consolidate
-from pcdreamer.fuse import seeds_of
+from pcdreamer.fuse import Coarse, fuse, seeds_of
 from pcdreamer.pipeline import CONSOLIDATING, FUSING, Completer
 from pcdreamer.sampling import thin
-
-
-def certain(features: torch.Tensor) -> torch.Tensor:
-    return torch.full_like(features[:, 0], 9)
 
 
 @torch.inference_mode()
@@ -24,14 +20,20 @@ def variants(path: Path) -> dict[str, np.ndarray]:
     whole = completer.stages(io.read(path))
     framed, count = whole.framed, completer.count
     pixels = completer.rng(FUSING).permutation(whole.views.back_project()[:, :3])
-    unmoved = replace(whole.coarse, points=seeds_of(whole.views, completer.rng(FUSING))[:, :3])
+    model, located = completer.model, framed.located
+    fused = fuse(model.fuser, model.judge, located, whole.views, completer.rng(FUSING))
+    unmoved = replace(fused, points=seeds_of(whole.views, completer.rng(FUSING))[:, :3])
+
+    def unfiltered(coarse: Coarse) -> np.ndarray:
+        certain = replace(coarse, confidence=np.ones_like(coarse.confidence))
+        return consolidate(framed, certain, count, completer.rng(CONSOLIDATING)).points
+
     return {
         "no-views": completer.finish(framed, None).result.points,
         "views-alone": framed.to_source(pixels[thin(pixels, min(count, len(pixels)))]),
-        "no-fuser": consolidate(certain, framed, unmoved, count, completer.rng(CONSOLIDATING)).points,
-        "no-confidence": consolidate(
-            certain, framed, whole.coarse, count, completer.rng(CONSOLIDATING)
-        ).points,
+        "no-fuser": unfiltered(unmoved),
+        "no-refiner": unfiltered(fused),
+        "no-confidence": unfiltered(whole.coarse),
         "whole": whole.result.points,
     }
 

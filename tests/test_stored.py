@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 import pcdreamer
 from pcdreamer.cli import main
 from pcdreamer.datasets import open_dataset
-from pcdreamer.model import Model
+from pcdreamer.model import BUILTIN, Model
 
 
 @pytest.fixture
@@ -26,9 +26,10 @@ def stored(tmp_path):
     return tmp_path
 
 
-def test_a_model_loads_whole(stored):
+def test_a_model_loads_whole_and_gets_the_builtin_refiner(stored):
     for name, network in Model.load(stored / "run").named_children():
-        saved, loaded = load_file(stored / f"run/{name}.safetensors"), network.state_dict()
+        folder = BUILTIN if name == "refiner" else stored / "run"
+        saved, loaded = load_file(folder / f"{name}.safetensors"), network.state_dict()
         assert all(torch.equal(value.float(), loaded[key]) for key, value in saved.items())
 
 
@@ -39,6 +40,8 @@ def test_a_run_resumes_on_its_dataset(stored, capsys):
     after = load_file(stored / "run/checkpoint.safetensors")
     assert "step 2/2" in capsys.readouterr().out and after["adam/0/step"] == 2
     assert all((after[key] - value).abs().max() < 1e-3 for key, value in before.items() if "model/" in key)
+    kept, builtin = (load_file(folder / "refiner.safetensors") for folder in (stored / "run", BUILTIN))
+    assert all(torch.equal(kept[key], value) for key, value in builtin.items())
 
 
 def test_a_dataset_keeps_its_splits_and_clouds(stored):

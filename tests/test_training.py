@@ -13,6 +13,7 @@ from pcdreamer.training.config import TrainConfig
 from pcdreamer.training.data import Batches, read_meshes
 from pcdreamer.training.default import DefaultRecipe
 from pcdreamer.training.dice import Dice
+from pcdreamer.training.gaps import surface_gaps
 from pcdreamer.training.losses import Losses
 from pcdreamer.training.muon import orthogonalise
 from pcdreamer.training.optimise import Stepper
@@ -75,7 +76,37 @@ def test_the_loss_falls_and_reaches_every_weight(meshes):
     )
     first, *_, last = [stepper(batch, step) for step in range(8)]
     assert last["box"] < first["box"]  # The later losses have moving targets until the box settles.
-    assert [name for name, weight in model.named_parameters() if not weight.grad.any()] == []
+    learning = {name: weight for name, weight in model.named_parameters() if not name.startswith("refiner")}
+    assert [name for name, weight in learning.items() if not weight.grad.any()] == []
+
+
+def test_the_refiner_learns_alone_and_resumes_as_if_unbroken(meshes, tmp_path):
+    def trained(name, *steps):
+        for count in steps:
+            options = (
+                f"--from builtin --networks refiner --pool 3 --decay-share 1e-6 --steps {count} --device cpu"
+            )
+            assert main(["train", str(meshes), "-o", str(tmp_path / name), *options.split()]) == 0
+        return Model.load(tmp_path / name).state_dict()
+
+    whole, resumed, before = (
+        trained("whole", 20),
+        trained("resumed", 10, 20),
+        Model.load(BUILTIN).state_dict(),
+    )
+    for name, weight in whole.items():
+        assert torch.equal(weight, resumed[name])
+        assert torch.equal(weight, before[name]) != name.startswith("refiner")
+
+
+def test_a_boards_hidden_side_is_not_matched_to_its_seen_side():
+    torch.manual_seed(0)
+    up = torch.tensor([0.0, 0, 1])
+    sides = torch.tensor([1.0, -1]).repeat(500)[None, :, None] * up
+    truth = 0.2 * torch.rand(1, 1000, 3) * (1 - up) + 0.003 * sides
+    sunk = truth[:, ::2]  # The lower side, dreamed where the upper one is.
+    assert surface_gaps(sunk, truth, sides)[0].max() < 2e-4
+    assert surface_gaps(sunk, truth, sides, -sides[:, ::2])[0].median() == pytest.approx(0.006, abs=1e-4)
 
 
 def test_the_shipped_weights_fit_the_trainer(meshes):
@@ -90,6 +121,7 @@ def test_the_shipped_weights_fit_the_trainer(meshes):
     ("options", "cause"),
     [
         (["--shapes", "0"], "shapes"),
+        (["--networks", "fuser,refiner"], "refiner alone"),
         (["--generated", "2"], "generated"),
         (["--device", "tpu"], "tpu"),
         (["--minutes", "nan"], "minutes"),
@@ -114,4 +146,12 @@ def test_training_never_overwrites_a_model_that_it_cannot_resume(meshes, tmp_pat
 def test_a_model_folder_of_a_later_format_is_refused_by_name(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(pcdreamer.InputError, match=r"config\.json.*format version is 99"):
+        Model.load(tmp_path)
+
+
+def test_weights_that_are_not_finite_are_refused_by_name(tmp_path):
+    model = Model(TINY)
+    model.fuser.blanks.data[0, 0] = torch.nan
+    model.save(tmp_path)
+    with pytest.raises(pcdreamer.InputError, match=r"fuser\.safetensors.*not finite"):
         Model.load(tmp_path)

@@ -1,9 +1,6 @@
 """Consolidate: drop doubtful points, merge with the scan, and upsample to an even surface."""
 
-from collections.abc import Callable
-
 import numpy as np
-from torch import Tensor
 
 from pcdreamer.completion import Completion
 from pcdreamer.errors import InputError
@@ -14,16 +11,14 @@ from pcdreamer.surface.cells import dots, unit
 from pcdreamer.tree import Tree
 from pcdreamer.web import Web
 
-DOUBTFUL = 0.25  # Points below this confidence are dropped,
+DOUBTFUL = 0.15  # Points below this confidence are dropped,
 MOST_DROPPED = 0.25  # but never more than this share.
 BESIDE_SCAN = 0.006  # Nearer to the scan than this, the scan knows better.
 CANDIDATES = 1.5  # for each point of the result, in each sweep
 
 
-def consolidate(
-    judge: Callable[[Tensor], Tensor], scan: FramedScan, coarse: Coarse, count: int, rng: np.random.Generator
-) -> Completion:
-    confidence = judge(coarse.features).sigmoid().cpu().numpy()
+def consolidate(scan: FramedScan, coarse: Coarse, count: int, rng: np.random.Generator) -> Completion:
+    confidence = coarse.confidence
     trusted = confidence >= min(DOUBTFUL, np.quantile(confidence, MOST_DROPPED))
     measured, dreamed = _merge(scan, np.column_stack([coarse.points, coarse.normals, confidence])[trusted])
     seeds = np.concatenate([measured, dreamed])
@@ -57,7 +52,7 @@ def consolidate(
 
 
 def _nearby(seen: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return Tree.of(seen).nearest_to(Tree.of(points))[1][:, 0]
+    return Tree.of(seen).nearest(points)[1][:, 0]
 
 
 def _to_camera(scan: FramedScan, points: np.ndarray) -> np.ndarray:
@@ -66,10 +61,10 @@ def _to_camera(scan: FramedScan, points: np.ndarray) -> np.ndarray:
 
 def _merge(scan: FramedScan, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The thinned scan as seeds [M, 7] (position, normal, confidence), and the seeds not beside it."""
-    points = seeds[:, :3]
-    spacing = np.nan_to_num(np.median(Tree.of(points).nearest(points[::8], 2)[0][:, 1]), posinf=0)
+    points, tree = seeds[:, :3], Tree.of(seeds[:, :3])
+    spacing = np.nan_to_num(np.median(tree.nearest(points[::8], 2)[0][:, 1]), posinf=0)
     seen = scan.points[keep_apart(scan.points, max(0.9 * float(spacing), 1e-3))]
-    gaps = Tree.of(scan.points[:8192]).nearest(points, reach=BESIDE_SCAN)[0][:, 0]
+    gaps = Tree.of(scan.points[:8192]).nearest_to(tree, reach=BESIDE_SCAN)[0][:, 0]
     far_side = dots(seeds[:, 3:6], _to_camera(scan, points)) < -0.1  # of a board, however thin
     measured = np.column_stack([seen, _to_camera(scan, seen), np.ones(len(seen), np.float32)])
     return measured, seeds[np.isinf(gaps) | far_side]

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from pcdreamer.frame import FramedScan
-from pcdreamer.nets.fuser import Fuser
+from pcdreamer.nets.fuser import Fuser, Judge
+from pcdreamer.nets.locator import Located
 from pcdreamer.sampling import thin
 from pcdreamer.tree import Tree
 from pcdreamer.views import Views
@@ -24,7 +23,7 @@ class Coarse:
 
     points: np.ndarray  # [M, 3] float32
     normals: np.ndarray  # [M, 3] float32, outward; zero where they are not known
-    features: Tensor  # [M, C], what the fuser knows of each point
+    confidence: np.ndarray  # [M] float32, the chance of lying near the true surface
 
 
 def seeds_of(views: Views, rng: np.random.Generator) -> np.ndarray:
@@ -50,19 +49,22 @@ def _following(seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return near, weights / weights.sum(1, keepdims=True)
 
 
-def fuse(network: Fuser, scan: FramedScan, views: Views | None, rng: np.random.Generator) -> Coarse:
+def fuse(
+    network: Fuser, judge: Judge, scan: Located, views: Views | None, rng: np.random.Generator
+) -> Coarse:
     """Without views, or with empty ones, the network guesses from the scan alone."""
     if views is None or not len(seeds := seeds_of(views, rng)):
-        fused = network(scan.located, None, POINTS)
+        fused = network(scan, None, POINTS)
         points = fused.points[0].cpu().numpy()
-        return Coarse(points, np.zeros_like(points), fused.features[0])
+        return Coarse(points, np.zeros_like(points), judge(fused.features[0]).sigmoid().cpu().numpy())
     dreamed, near, weights = (
-        torch.from_numpy(part).to(scan.located.points.device) for part in (seeds, *_following(seeds))
+        torch.from_numpy(part).to(scan.points.device) for part in (seeds, *_following(seeds))
     )
-    fused = network(scan.located, dreamed[None], ANCHORS)
+    fused = network(scan, dreamed[None], ANCHORS)
     outward = ((fused.points - fused.seeds)[0] * dreamed[:ANCHORS, 3:6]).sum(-1, keepdim=True)
     outward, features = (
         embedding_bag(near, values, mode="sum", per_sample_weights=weights)
         for values in (outward, fused.features[0].float())
     )
-    return Coarse(seeds[:, :3] + outward.cpu().numpy() * seeds[:, 3:6], seeds[:, 3:6], features)
+    points = seeds[:, :3] + outward.cpu().numpy() * seeds[:, 3:6]
+    return Coarse(points, seeds[:, 3:6], judge(features).sigmoid().cpu().numpy())

@@ -21,8 +21,10 @@ from pcdreamer.io import write_atomically
 from pcdreamer.nets.dreamer import Dreamer
 from pcdreamer.nets.fuser import Fuser, Judge
 from pcdreamer.nets.locator import Locator, Viewfinder
+from pcdreamer.nets.refiner import Refiner
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READABLE = (1, 2)  # Version 1 has no refiner, and gets the built-in one, which suits any weights.
 BUILTIN = Path(__file__).parent / "weights"
 _EXACT = ("answer", "cuts", "guess_centre", "guess_offsets")
 
@@ -46,6 +48,7 @@ class Model(nn.Module):
         self.dreamer = Dreamer(config.dreamer_width, config.dreamer_depth)
         self.fuser = Fuser(config.fuser_width, config.fuser_depth)
         self.judge = Judge(config.fuser_width)
+        self.refiner = Refiner()
 
     @property
     def device(self) -> torch.device:
@@ -70,12 +73,13 @@ class Model(nn.Module):
             exact = tuple(
                 f"{prefix}."
                 for prefix, module in network.named_modules()
-                if isinstance(module, nn.LayerNorm) or prefix.endswith(_EXACT)
+                if isinstance(module, nn.LayerNorm) or prefix.endswith(_EXACT) or name == "refiner"
             )
-            with loading(path := folder / f"{name}.safetensors"):
+            source = BUILTIN if name == "refiner" and described["format_version"] == 1 else folder
+            with loading(path := source / f"{name}.safetensors"):
                 tensors = {
                     key: value.to(torch.float32 if key.startswith(exact) else dtype, copy=True)
-                    for key, value in load_file(path).items()
+                    for key, value in read_weights(path).items()
                 }
                 network.load_state_dict(tensors, assign=True)
         return model.eval()
@@ -100,11 +104,21 @@ def loading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot load the model: {cause}") from error
 
 
+def read_weights(path: Path) -> dict[str, torch.Tensor]:
+    """A file's tensors. Those of a run that diverged are refused."""
+    tensors = load_file(path)
+    if path.parent != BUILTIN and not all(value.isfinite().all() for value in tensors.values()):
+        raise ValueError("some of its weights are not finite")
+    return tensors
+
+
 def read_config(folder: Path) -> dict[str, Any]:
     with loading(folder / "config.json"):
         described = json.loads((folder / "config.json").read_bytes())
-        if (version := described["format_version"]) != FORMAT_VERSION:
-            raise ValueError(f"its format version is {version}, and this release reads {FORMAT_VERSION}")
+        if (version := described["format_version"]) not in READABLE:
+            raise ValueError(
+                f"its format version is {version}, and this release reads up to {FORMAT_VERSION}"
+            )
     return described
 
 

@@ -22,6 +22,7 @@ from pcdreamer.frame import FramedScan, frame
 from pcdreamer.fuse import Coarse, fuse
 from pcdreamer.model import BUILTIN, Model, pick_device, pick_dtype
 from pcdreamer.priors import StoredViews, make_prior
+from pcdreamer.refine import refine
 from pcdreamer.scan import Scan
 from pcdreamer.views import Views
 
@@ -133,8 +134,10 @@ class Completer:
             if self.paper is not None:
                 coarse, result = self.paper.complete(framed, views, self.count, self.rng(FUSING))
             else:
-                coarse = fuse(self.model.fuser, framed, views, self.rng(FUSING))
-                result = consolidate(self.model.judge, framed, coarse, self.count, self.rng(CONSOLIDATING))
+                model = self.model
+                coarse = fuse(model.fuser, model.judge, framed.located, views, self.rng(FUSING))
+                coarse = refine(model.refiner, framed.located, framed.points, coarse)
+                result = consolidate(framed, coarse, self.count, self.rng(CONSOLIDATING))
         if self.keep_all:
             result = result.with_observed(framed.source.points, framed.source.colours)
         return Stages(framed, views, coarse, result)

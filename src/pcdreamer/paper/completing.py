@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.random import Generator
 
 from pcdreamer.completion import Completion
@@ -24,12 +23,7 @@ from pcdreamer.views import Views
 class _Attempt(NamedTuple):
     misfit: float  # the mean distance from the scan to the coarse cloud
     points: np.ndarray  # [M, 3], in the framed scan's coordinates
-    confidence: torch.Tensor  # [M]
-
-
-def _judge(features: torch.Tensor) -> torch.Tensor:
-    """For points whose only feature is their confidence."""
-    return features[:, 0].logit()
+    confidence: np.ndarray  # [M]
 
 
 def _attempt(
@@ -44,7 +38,7 @@ def _attempt(
     said = model.infer(inputs)
     misfit = Gaps.between(inputs.points[None], said.coarse[None]).there.distance.mean().item()
     points = (said.dense.numpy() - shift) @ np.linalg.inv(matrix).T
-    return _Attempt(misfit, points.astype(np.float32), said.confidence)
+    return _Attempt(misfit, points.astype(np.float32), said.confidence.float().cpu().numpy())
 
 
 def complete(
@@ -67,5 +61,5 @@ def complete(
     # The network moves the scan's points too, and gives a fixed number. `consolidate` mends both.
     order = rng.permutation(len(best.points))
     rows = order[thin(best.points[order], min(POINTS, len(order) // 2))]
-    coarse = Coarse(best.points[rows], np.zeros((len(rows), 3), np.float32), best.confidence[rows, None])
-    return coarse, consolidate(_judge, scan, coarse, count, rng)
+    coarse = Coarse(best.points[rows], np.zeros((len(rows), 3), np.float32), best.confidence[rows])
+    return coarse, consolidate(scan, coarse, count, rng)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import save
 from torch import nn
 
 from pcdreamer.datasets.items import Item
 from pcdreamer.io import write_atomically
-from pcdreamer.model import FORMAT_VERSION, loading, read_config
+from pcdreamer.model import FORMAT_VERSION, loading, read_config, read_weights
 from pcdreamer.paper import KIND
 from pcdreamer.paper.backbone import Backbone
 from pcdreamer.paper.config import Architecture
@@ -75,7 +75,7 @@ class PaperModel(nn.Module):
             model = cls(sizes or own, described["resnet"])
             model.placement = Placement(**described["placement"])
         with loading(folder / WEIGHTS):
-            model.network.load_state_dict(load_file(folder / WEIGHTS))
+            model.network.load_state_dict(read_weights(folder / WEIGHTS))
         return model.eval()
 
     def infer(self, inputs: Inputs) -> Outputs:

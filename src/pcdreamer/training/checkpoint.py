@@ -11,13 +11,14 @@ from safetensors.torch import load_file, save
 
 from pcdreamer.errors import InputError
 from pcdreamer.io import write_atomically
-from pcdreamer.model import FORMAT_VERSION, Model, ModelConfig
+from pcdreamer.model import BUILTIN, FORMAT_VERSION, READABLE, Model, ModelConfig
 from pcdreamer.paper import is_paper
 from pcdreamer.training.config import FINE_TUNING, PaperConfig, Settings, TrainConfig, configured, flag
 from pcdreamer.training.default import DefaultRecipe
 from pcdreamer.training.optimise import Stepper
 from pcdreamer.training.processes import Processes
 from pcdreamer.training.recipe import Recipe
+from pcdreamer.training.refining import RefinerRecipe
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -56,7 +57,8 @@ def _recipe(config: Settings, start: Path | None, described: dict[str, Any] | No
     torch.manual_seed(config.seed)
     if isinstance(config, TrainConfig):
         sizes = ModelConfig(**described["model"]) if described else ModelConfig()
-        return DefaultRecipe(Model.load(start) if start else Model(sizes), config)
+        kind = RefinerRecipe if "refiner" in config.learners else DefaultRecipe
+        return kind(Model.load(start) if start else Model(sizes), config)
     from pcdreamer.paper.model import PaperModel
     from pcdreamer.training.paper import PaperRecipe
 
@@ -104,7 +106,7 @@ def _resume(
         version, step, stored = (described[key] for key in ("format_version", "step", "training"))
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: not a training checkpoint: {error}") from error
-    if version != FORMAT_VERSION:
+    if version not in READABLE:
         raise InputError(f"{path}: this release cannot read format version {version}")
     own = described.get("preset", "default")
     if preset not in (None, own):
@@ -114,7 +116,11 @@ def _resume(
         if each.metadata["fixed"] and getattr(config, each.name) != (kept := getattr(before, each.name)):
             raise InputError(f"{folder}: this run keeps {flag(each.name)} {kept}; train into another folder")
     stepper = Stepper(_recipe(config, None, described), processes)
-    stepper.restore(load_file(path))
+    tensors = load_file(path)
+    if version == 1 and own == "default":
+        refiner = load_file(BUILTIN / "refiner.safetensors")
+        tensors |= {f"model/refiner.{name}": value for name, value in refiner.items()}
+    stepper.restore(tensors)
     if minutes is None and not config.steps:
         minutes = described.get("minutes_left")
     return Run(folder, own, stepper, step, minutes)

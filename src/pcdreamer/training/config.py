@@ -34,7 +34,8 @@ class TrainConfig(Settings):
     generated: float = setting(
         0.5, "share of shapes that are generated instead of read from the folder", 0, 1
     )
-    networks: str = setting(",".join(NETWORKS), "the networks that learn; the others stay", fixed=True)
+    networks: str = setting(",".join(NETWORKS), "the networks that learn, or refiner alone", fixed=True)
+    pool: int = setting(2500, "scans that the refiner learns from", 1, 50_000, fixed=True)
     decay_share: float = setting(0.6, "last share of the run, over which the learning rate falls to 0", 1e-6)
     compile: bool = setting(False, "compile the repeated blocks: a slower start and faster steps on a GPU")
 
@@ -44,8 +45,10 @@ class TrainConfig(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not set() < self.learners <= set(NETWORKS):
-            raise InputError(f"networks must be some of {', '.join(NETWORKS)}, not {self.networks}")
+        if self.learners != {"refiner"} and not set() < self.learners <= set(NETWORKS):
+            raise InputError(
+                f"networks must be some of {', '.join(NETWORKS)}, or refiner alone, not {self.networks}"
+            )
 
 
 @dataclass(frozen=True)

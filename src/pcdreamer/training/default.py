@@ -1,6 +1,7 @@
-"""The default preset: the five built-in networks, on scans that are simulated from meshes."""
+"""The default preset: the built-in networks, on scans that are simulated from meshes."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
@@ -26,26 +27,30 @@ from pcdreamer.training.recipe import Recipe, Review
 class DefaultRecipe(Recipe):
     config: TrainConfig
     model: Model
-    losses: Losses
+    simulated: Batches
     clip = 5.0
     recordable = True
 
     def __init__(self, model: Model, config: TrainConfig) -> None:
         self.model, self.config = model, config
-        self.losses = Losses(model, config.learners, config.fused)
+        self.losses = self.joint = Losses(model, config.learners, config.fused)
         if config.compile:
             torch._dynamo.config.cache_size_limit = 64  # Each block is met in several sizes.
-            for module in chain(model.locator.modules(), model.dreamer.modules(), [self.losses.volume_loss]):
+            for module in chain(model.locator.modules(), model.dreamer.modules(), [self.joint.volume_loss]):
                 if isinstance(module, Attention | MirrorBlock | PatchEncoder | VoxelHead | VolumeLoss):
                     module.compile(dynamic=False)
 
     def read(self, data: Path, processes: Processes) -> None:
         processes.share("shapes", self.config.shapes)
         if "fuser" in self.config.learners:
-            self.losses.fused = processes.share("fused", min(self.config.fused, self.config.shapes))
+            self.joint.fused = processes.share("fused", min(self.config.fused, self.config.shapes))
+        self.batches = self.simulated = Batches(self.meshes(data), self.config, processes.places)
+
+    @staticmethod
+    def meshes(data: Path) -> Sequence[tuple[Path, str]]:
         if not (meshes := open_dataset(data).meshes("train")):
             raise InputError(f"{data}: has no meshes to train on; a set of clouds needs a paper --preset")
-        self.batches = Batches(meshes, self.config, processes.places)
+        return meshes
 
     @property
     def examples(self) -> int:
@@ -73,7 +78,7 @@ class DefaultRecipe(Recipe):
     def review(self, run: Path) -> Review:
         from pcdreamer.pipeline import complete
 
-        batch = self.batches[0]
+        batch = self.simulated[0]
         scan = batch.points[0].numpy()
         result = complete(scan, batch.camera[0], (0, 1, 0), count=4096, model=run, device="cpu")
         return Review({}, scan, result.points, batch.surface[0, :, :3].numpy())

@@ -1,0 +1,34 @@
+"""Refine: the scan's outline, flats and mirror images correct the coarse cloud and add what it lacks."""
+
+import numpy as np
+import torch
+
+from pcdreamer.evidence import Evidence, gather
+from pcdreamer.fuse import Coarse
+from pcdreamer.nets.dreamer import POINTS
+from pcdreamer.nets.locator import Located
+from pcdreamer.nets.refiner import Refiner
+
+WORTH_ADDING = 0.5  # the confidence that a point needs if only a mirror gives it
+
+
+def evidence_on(coarse: Coarse, scan: Located, points: np.ndarray) -> Evidence:
+    """`points` [N, 3] are the distinct ones that are kept of the scan, which is a batch of one."""
+    confidence = coarse.confidence.clip(1e-3, 1 - 1e-3)
+    seeds = np.column_stack([coarse.points, coarse.normals, np.log(confidence / (1 - confidence))])
+    return gather(points[:POINTS], scan.camera[0].cpu().numpy(), scan.cut[0].cpu().numpy(), seeds)
+
+
+def refine(network: Refiner, scan: Located, points: np.ndarray, coarse: Coarse) -> Coarse:
+    """A cloud without normals, as the fuser guesses one without views, stays as it is."""
+    if not coarse.normals.any():
+        return coarse
+    evidence = evidence_on(coarse, scan, points)
+    given = evidence.points, evidence.own, evidence.scan, evidence.pairs, evidence.mirrors[:, None]
+    moved, logits = network(*(torch.from_numpy(part).to(scan.camera.device) for part in given))
+    refined = np.column_stack([moved.cpu().numpy(), evidence.points[:, 3:6], logits.cpu().numpy()])
+    seeds = np.concatenate([evidence.settled, refined])
+    confidence = (1 + np.tanh(seeds[:, 6] / 2)) / 2
+    kept = (np.arange(len(seeds)) < len(coarse.points)) | (confidence > WORTH_ADDING)
+    seeds = seeds.compress(kept, 0)
+    return Coarse(seeds[:, :3], seeds[:, 3:6], confidence[kept])

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+import torch
+import trimesh
+from conftest import as_mesh, cuboid, gaps
+from scipy.spatial.transform import Rotation
+
+from pcdreamer.evidence import gather
+from pcdreamer.evidence.flats import flats
+from pcdreamer.evidence.rays import Rays
+from pcdreamer.evidence.seeds import Seeds
+from pcdreamer.evidence.symmetry import fit_planes, mapped, reflections
+from pcdreamer.fuse import Coarse
+from pcdreamer.nets.locator import Located
+from pcdreamer.nets.refiner import Refiner
+from pcdreamer.pipeline import load_model
+from pcdreamer.refine import refine
+from pcdreamer.sampling import thin
+from pcdreamer.sensor import photograph
+
+CAMERA, NO_CUT = np.array([1.1, 0.9, 1.5], np.float32), np.zeros(3, np.float32)
+BOX = cuboid((0.6, 0.4, 0.5))
+
+
+def scan_of(*parts):
+    return np.random.default_rng(0).permutation(photograph(as_mesh(*parts), CAMERA, 110).scan().points)
+
+
+def seeds_on(shape):
+    points, faces = trimesh.sample.sample_surface(shape, 30_000, seed=0)
+    seeds = np.column_stack([points, shape.face_normals[faces], np.full(len(points), 3)]).astype(np.float32)
+    return seeds[thin(seeds[:, :3], 4096)]
+
+
+@torch.inference_mode()
+def refined(network, scan, seeds):
+    located = Located(None, None, torch.from_numpy(CAMERA)[None], None, torch.from_numpy(NO_CUT)[None])
+    return refine(network, located, scan, Coarse(seeds[:, :3], seeds[:, 3:6], 1 / (1 + np.exp(-seeds[:, 6]))))
+
+
+def test_a_reflection_keeps_its_plane_and_undoes_itself():
+    matrices = reflections(np.array([[0.6, 0, 0.8, 0.5]], np.float32))
+    assert np.allclose(mapped(np.array([[0.3, 7, 0.4], [0, 0, 0]]), matrices), [[0.3, 7, 0.4], [0.6, 0, 0.8]])
+    assert np.allclose(matrices @ matrices, np.eye(4), atol=1e-6)
+
+
+def test_mirror_planes_are_found_where_the_box_is_a_little_off():
+    turn, shift = Rotation.from_euler("xyz", [1, -1.5, 0.7], degrees=True).as_matrix(), [0.006, -0.004, 0.005]
+    shape = BOX.copy()
+    shape.vertices = shape.vertices @ turn + shift
+    scan = scan_of(shape)
+    planes = fit_planes(
+        scan[:256], Seeds(seeds_on(shape), scan, Rays(scan, CAMERA)), np.ones(4096, np.float32)
+    )
+    assert np.allclose(planes, np.column_stack([turn, turn @ shift]), atol=1.5e-3)
+
+
+def test_rays_tell_the_seen_side_from_the_shadow_and_from_empty_space():
+    points = np.array([[0, 0, 0.25], [0, 0, -0.25], [0, 0, 0.3], [-0.6, 0, 0.25]], np.float32)
+    outside, ahead, facing = Rays(scan_of(BOX), CAMERA).meet(points, np.sign(points) * np.float32([0, 0, 1]))
+    assert list(outside > 0) == [False, False, False, True] and list(facing > 0) == [True, False, True, True]
+    assert abs(ahead[0]) < 0.005 and ahead[1] < -0.1 and ahead[2] > 0.05
+
+
+def test_a_bump_is_told_the_way_back_to_its_flat_and_to_the_scans_end():
+    scan = scan_of(BOX)
+    table = Seeds(seeds_on(BOX), scan, Rays(scan, CAMERA)).table
+    (rise, _, squarely, end), *_ = flats(np.array([[0, 0, -0.254, 0, 0, -1, 0]], np.float32), table, scan)
+    assert np.allclose([rise, squarely, end], [-0.004, 1, -0.004], atol=5e-4)
+
+
+def test_no_mirror_holds_for_a_lopsided_object():
+    shape = trimesh.convex.convex_hull(np.random.default_rng(0).uniform(-0.3, 0.3, (6, 3)))
+    evidence = gather(scan_of(shape), CAMERA, NO_CUT, seeds_on(shape))
+    assert len(evidence.mirrors) == 0 and len(evidence.settled) + len(evidence.points) == 4096
+
+
+def test_an_untrained_refiner_changes_nothing():
+    seeds = seeds_on(BOX)
+    coarse = refined(Refiner(), scan_of(BOX, cuboid((0.05, 0.3, 0.05), (0.25, -0.35, 0.2))), seeds)
+    assert len(coarse.points) == 4096 and gaps(coarse.points, seeds[:, :3]).max() == 0
+    assert np.allclose(coarse.confidence, 0.9526, atol=1e-4)
+
+
+def test_mirrors_offer_the_hidden_leg_that_a_dream_lacks():
+    top = cuboid((0.7, 0.05, 0.5), (0, 0.2, 0))
+    *legs, far = (cuboid((0.04, 0.4, 0.04), (x, -0.025, z)) for x in (0.3, -0.3) for z in (0.2, -0.2))
+    seeds, leg = seeds_on(trimesh.util.concatenate([top, *legs])), seeds_on(far)[:, :3]
+    offered = gather(scan_of(top, *legs, far), CAMERA, NO_CUT, seeds).points[:, :3]
+    assert (gaps(leg, seeds[:, :3]) < 0.02).mean() < 0.1 and (gaps(leg, offered) < 0.02).mean() > 0.9
+
+
+def test_an_exact_surface_stays_where_it_is():
+    coarse = refined(load_model().refiner, scan_of(BOX), seeds_on(BOX))
+    assert np.abs((np.abs(coarse.points) - BOX.extents / 2).max(1)).mean() < 0.001
+
+
+def test_a_rippled_back_comes_out_flatter():
+    seeds = seeds_on(BOX)
+    back = seeds[:, 5] < -0.5
+    seeds[back, 2] += 0.004 * np.sin(40 * seeds[back, 0])
+    coarse = refined(load_model().refiner, scan_of(BOX), seeds)
+    after = coarse.points[coarse.normals[:, 2] < -0.5, 2]
+    assert np.abs(after + 0.25).mean() < 0.6 * np.abs(seeds[back, 2] + 0.25).mean()
+
+
+@pytest.mark.parametrize("count", [1, 3, 4096])
+@pytest.mark.parametrize("offset", [0, 0.9], ids=["on the scan", "far from it"])
+def test_degenerate_seeds_give_finite_points(count, offset):
+    scan = scan_of(BOX)
+    seeds = np.tile(np.float32([*scan[0] + offset, 0, 0, 1, 0]), (count, 1))
+    coarse = refined(load_model().refiner, scan[:13], seeds)
+    assert (
+        len(coarse.points) >= count
+        and np.isfinite(coarse.points).all()
+        and np.isfinite(coarse.confidence).all()
+    )
