@@ -91,9 +91,10 @@ def test_onednn_layers_match_torchs_own():
         assert torch.allclose(fast, layer(grid), atol=1e-4)
 
 
+@pytest.mark.parametrize("learning", [False, True])
 @pytest.mark.parametrize("tokens", [50, 600])
-def test_attention_in_bfloat16_matches_torchs_own(tokens):
-    heads = torch.randn(3, 2, 3, tokens, 32)
+def test_attention_in_bfloat16_matches_torchs_own(tokens, learning):
+    heads = torch.randn(3, 2, 3, tokens, 32, requires_grad=learning)
     assert torch.allclose(attend(*heads.bfloat16()).float(), attend(*heads), atol=0.03)
 
 

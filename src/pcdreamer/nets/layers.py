@@ -1,6 +1,9 @@
 """Parts that the networks share."""
 
+from functools import cache
+
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear, scaled_dot_product_attention
 
@@ -107,9 +110,17 @@ class PatchEncoder(nn.Module):
         return self.project(torch.cat([strongest, *summary], -1))
 
 
+@cache
+def _has_amx() -> bool:
+    return bool(get_host_cpu_features().get("amx-bf16"))
+
+
 def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """Attention of heads [B, H, N, HEAD_WIDTH]. On a CPU, PyTorch's own gains nothing from bfloat16."""
-    if query.dtype != torch.bfloat16 or not query.is_cpu:
+    """Attention of heads [B, H, N, HEAD_WIDTH].
+
+    On a CPU, PyTorch's own gains from bfloat16 only with Intel's AMX, and only in the forward pass.
+    """
+    if query.dtype != torch.bfloat16 or not query.is_cpu or (not query.requires_grad and _has_amx()):
         return scaled_dot_product_attention(query, key, value)
     heads = max(1, CACHED_SCORES // (query.shape[2] * key.shape[2]))
     groups = (part.flatten(0, 1).split(heads) for part in (query * HEAD_WIDTH**-0.5, key, value))
