@@ -1,7 +1,7 @@
 """What earlier releases stored still opens.
 
-The archive was written at commit 47bf5f8, and must never be remade. So that it packs small, each tensor
-of its run was then filled with a constant.
+The archives must never be remade. Version 1 was written at commit 47bf5f8. Version 2 changes only the run,
+and is as commit 286a195 writes it. So that they pack small, each tensor of a run was filled with a constant.
 """
 
 import tarfile
@@ -19,29 +19,37 @@ from pcdreamer.datasets import open_dataset
 from pcdreamer.model import BUILTIN, Model
 
 
+def unpack(version, folder):
+    with tarfile.open(Path(__file__).parent / f"stored/version-{version}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+
+
 @pytest.fixture
 def stored(tmp_path):
-    with tarfile.open(Path(__file__).parent / "stored/version-1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(1, tmp_path)
     return tmp_path
 
 
-def test_a_model_loads_whole_and_gets_the_builtin_refiner(stored):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_loads_whole_and_gets_a_refiner_if_it_has_none(stored, version):
+    unpack(version, stored)
     for name, network in Model.load(stored / "run").named_children():
-        folder = BUILTIN if name == "refiner" else stored / "run"
+        folder = BUILTIN if (name, version) == ("refiner", 1) else stored / "run"
         saved, loaded = load_file(folder / f"{name}.safetensors"), network.state_dict()
         assert all(torch.equal(value.float(), loaded[key]) for key, value in saved.items())
 
 
-def test_a_run_resumes_on_its_dataset(stored, capsys):
+@pytest.mark.parametrize(("version", "steps"), [(1, 2), (2, 3)])
+def test_a_run_resumes_on_its_dataset(stored, capsys, version, steps):
+    unpack(version, stored)
     before = {key: value.clone() for key, value in load_file(stored / "run/checkpoint.safetensors").items()}
-    options = ["--steps", "2", "--no-tensorboard", "--device", "cpu"]
+    refiner = Model.load(stored / "run").refiner.state_dict()
+    options = ["--steps", str(steps), "--no-tensorboard", "--device", "cpu"]
     assert main(["train", str(stored / "dataset"), "-o", str(stored / "run"), *options]) == 0
     after = load_file(stored / "run/checkpoint.safetensors")
-    assert "step 2/2" in capsys.readouterr().out and after["adam/0/step"] == 2
+    assert f"step {steps}/{steps}" in capsys.readouterr().out and after["adam/0/step"] == steps
     assert all((after[key] - value).abs().max() < 1e-3 for key, value in before.items() if "model/" in key)
-    kept, builtin = (load_file(folder / "refiner.safetensors") for folder in (stored / "run", BUILTIN))
-    assert all(torch.equal(kept[key], value) for key, value in builtin.items())
+    assert all(torch.equal(after[f"model/refiner.{key}"], value) for key, value in refiner.items())
 
 
 def test_a_dataset_keeps_its_splits_and_clouds(stored):
