@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import trimesh
+from conftest import as_mesh, cuboid, scanned
 from PIL import Image
 
 import pcdreamer
@@ -60,6 +61,17 @@ def test_options_reach_the_pipeline(run):
     facts = json.loads(line)
     assert status == 0 and facts["camera"] == [-0.1, 0, 0] and np.allclose(facts["up"], [0, -1, 0], atol=1e-5)
     assert facts["points"] == len(pcdreamer.read("out.xyz").points) == 900
+
+
+def test_no_floor_keeps_a_wide_base(run):
+    tray = scanned(as_mesh(cuboid((0.7, 0.004, 0.7), (0, -0.1, 0)), cuboid((0.2, 0.2, 0.2))))
+    np.save("tray.npy", tray.points)
+    removed, kept = (
+        json.loads(run(f"tray.npy -o out.ply --json {option}")[1][0]) for option in ("", "--no-floor")
+    )
+    assert removed["floor_points"] > 0 == kept["floor_points"]
+    assert max(kept["box"]["size"]) > 0.65
+    assert pcdreamer.complete(tray.points, floor=False).assumed.floor_points == 0
 
 
 def test_missing_only_and_keep_all(run, chair, completed):

@@ -75,6 +75,8 @@ def frame(
     up: np.ndarray | None,
     count: int,
     rng: np.random.Generator,
+    *,
+    seek_floor: bool = True,
 ) -> FramedScan:
     """Frame a scan for a result of `count` points. `camera` and `up` override whatever else is known."""
     size = max(SAMPLE, 3 * count // 2)
@@ -89,7 +91,8 @@ def frame(
         return scan.up if scan.up is not None else image_top(camera, points)
 
     up_from: Source = "estimated" if up is None else "given"
-    floor, floor_points = find_floor(points, camera, top() if up is None else up, rng), 0
+    floor = find_floor(points, camera, top() if up is None else up, rng) if seek_floor else None
+    floor_points = 0
     if floor is not None:
         above = np.flatnonzero(floor.clears(scan.points))
         (points, rows), floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)

@@ -79,6 +79,7 @@ class Completer:
         model: str | PathLike[str] | None = None,
         prior: str | Prior = "builtin",
         keep_all: bool = False,
+        floor: bool = True,
     ) -> None:
         if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_RESULT):
             raise InputError(f"the result can have from 1 to {MAX_RESULT:,} points, not {count}")
@@ -87,7 +88,7 @@ class Completer:
         if isinstance(prior, str):
             prior = make_prior(prior, device=device, precision=precision, model=model)
         self.camera, self.up = checked_vector("camera", camera), checked_vector("up", up)
-        self.count, self.seed, self.keep_all = count, seed, keep_all
+        self.count, self.seed, self.keep_all, self.floor = count, seed, keep_all, floor
         self.model = load_model(model, device, precision)
         self.paper = _loaded(model, device, precision) if model and paper.is_paper(model) else None
         priors = {"builtin": BuiltinPrior(self.model.dreamer), "none": None}
@@ -121,9 +122,8 @@ class Completer:
 
     def frame(self, points: Points) -> FramedScan:
         with self._running():
-            return frame(
-                self.model, checked_scan(points), self.camera, self.up, self.count, self.rng(FRAMING)
-            )
+            scan, rng = checked_scan(points), self.rng(FRAMING)
+            return frame(self.model, scan, self.camera, self.up, self.count, rng, seek_floor=self.floor)
 
     def dream(self, framed: FramedScan) -> Views | None:
         with self._running():
@@ -164,6 +164,7 @@ def complete(
     model: str | PathLike[str] | None = None,
     prior: str | Prior = "builtin",
     keep_all: bool = False,
+    floor: bool = True,
 ) -> Completion:
     """Complete one partial scan of an object.
 
@@ -179,6 +180,7 @@ def complete(
         prior: what dreams the views: `builtin`, `wonder3d`, `sv3d`, `none` for the scan alone, or what
             `make_prior` gives.
         keep_all: return every input point besides the new ones, instead of thinning them.
+        floor: look for a floor and remove it. Turn it off where the object's own base is taken for one.
 
     Raises:
         InputError: the scan or an option cannot be used.
@@ -193,6 +195,7 @@ def complete(
         model=model,
         prior=prior,
         keep_all=keep_all,
+        floor=floor,
     )(points)
 
 
