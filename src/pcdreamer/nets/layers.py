@@ -11,16 +11,21 @@ HEAD_WIDTH = 32
 CACHED_SCORES = 1 << 19  # of attention at once, so that they stay in a CPU's cache
 
 
+def _inferring() -> bool:
+    """Only training is compiled, and asking for the mode there would cut the graph at every layer."""
+    return not torch.compiler.is_compiling() and torch.is_inference_mode_enabled()
+
+
 def _wants_onednn(values: Tensor) -> bool:
     """In float32, PyTorch keeps single scans away from oneDNN, which is up to six times as fast for them."""
-    if values.dtype != torch.float32 or values.numel() < 16_384 or not torch.is_inference_mode_enabled():
+    if values.dtype != torch.float32 or values.numel() < 16_384 or not _inferring():
         return False
     return values.is_cpu and torch.backends.mkldnn.is_available()
 
 
 def _project(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """A linear map. Outside training, it computes in the precision of the weights."""
-    if input.dtype != weight.dtype and torch.is_inference_mode_enabled():
+    if input.dtype != weight.dtype and _inferring():
         input = input.to(weight.dtype)
     if not _wants_onednn(input):
         return linear(input, weight, bias)

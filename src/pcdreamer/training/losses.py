@@ -112,15 +112,14 @@ class Losses(nn.Module):
         scans = len(batch.points) // len(batch.size)
         losses: dict[str, Tensor] = {}
         patches = Patches.of(batch.points)
+        if "viewfinder" in self.learners:
+            losses["viewpoint"] = self.viewfinding(patches, batch.camera, batch.seed)
         if self.learners == {"viewfinder"}:
-            return {"viewpoint": self.viewfinding(patches, batch.camera, batch.seed)}
+            return losses
         location = self.model.locator(patches, batch.told_camera, batch.told_up)
         if "locator" in self.learners:
             losses |= self.locating(location, batch.size.repeat_interleave(scans, 0), batch.stray.float())
             losses["cut"] = cut_loss(location.cuts, batch.cut)
-        if "viewfinder" in self.learners:
-            firsts = Patches(*(part[::scans] for part in patches))
-            losses["viewpoint"] = self.viewfinding(firsts, batch.camera[::scans], batch.seed[::scans])
         if not self.learners & {"dreamer", "fuser"}:
             return losses
 
