@@ -191,3 +191,15 @@ def test_samples_are_the_apis_and_min_confidence_filters(run, tmp_path, chair, c
     run("scans/a.ply -o sure.ply --min-confidence 0.95")
     sure = completed.points[completed.confidence >= 0.95]
     assert len(sure) < 16_384 and np.array_equal(pcdreamer.read("sure.ply").points, sure)
+
+
+def test_processes_give_what_one_gives_in_the_same_order(run, chair, tmp_path):
+    for seed in range(1, 4):
+        io.write(f"scans/{seed}.ply", chair.points[seed::5])
+    io.write("scans/2-few.ply", chair.points[:9])
+    one, two = (run(f"scans -o {count} --workers {count} --points 900 --json") for count in (1, 2))
+    assert one[0] == two[0] == 1 and one[2] == two[2] and "2-few.ply: too few" in two[2][0]
+    assert [json.loads(line)["input"] for line in one[1]] == [json.loads(line)["input"] for line in two[1]]
+    assert names(tmp_path / "2") == ["1.ply", "2.ply", "3.ply", "a.ply"]
+    for name in names(tmp_path / "2"):
+        assert np.array_equal(pcdreamer.read(f"1/{name}").points, pcdreamer.read(f"2/{name}").points)

@@ -155,3 +155,8 @@ def test_weights_that_are_not_finite_are_refused_by_name(tmp_path):
     model.save(tmp_path)
     with pytest.raises(pcdreamer.InputError, match=r"fuser\.safetensors.*not finite"):
         Model.load(tmp_path)
+
+
+def test_a_block_compiles_as_one_graph():
+    blocks, grid = Model(TINY).dreamer.middle_in, torch.randn(1, 8, 8, 8, 96)
+    assert torch.allclose(torch.compile(blocks, backend="eager", fullgraph=True)(grid), blocks(grid))

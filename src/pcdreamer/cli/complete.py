@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--min-confidence", type=float, default=0, metavar="P", help="leave out new points less likely than P"
     )
+    add("--workers", type=int, metavar="N", help="processes that share the files (default: worked out)")
     add("--json", dest="as_json", action="store_true", help="print one JSON line for each object")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--missing-only", action="store_true", help="write only the new points")

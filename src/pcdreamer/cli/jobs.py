@@ -1,21 +1,25 @@
-"""A batch's work, of which two pieces may run side by side. Outcomes are reported in the order of asking."""
+"""A batch's work, of which pieces may run side by side. Outcomes are reported in the order of asking."""
 
 import json
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from pcdreamer.cli.summary import in_words
 from pcdreamer.errors import InputError
 
-AT_ONCE = 2  # Much of a scan's time is spent on one core. More than two only wait for Python's lock.
+if TYPE_CHECKING:
+    import torch
+
+THREADS = 2  # Much of a scan's time is spent on one core. More than two only wait for Python's lock.
+FILES_EACH = 30  # A process repays its start with about this many.
 
 Job = Callable[[], Iterable[dict[str, Any]]]  # It writes results, and yields each one's summary.
 Outcome = tuple[list[dict[str, Any]], InputError | None]
@@ -32,22 +36,42 @@ def _outcome(job: Job) -> Outcome:
 
 
 class Jobs:
-    def __init__(self, pool: Executor, as_json: bool) -> None:
-        self.pool, self.as_json, self.failed = pool, as_json, False
+    def __init__(self, as_json: bool) -> None:
+        self.pool: Executor = ThreadPoolExecutor(THREADS)
+        self.at_once, self.as_json, self.failed = THREADS, as_json, False
         self.loaded = False  # The first job to succeed imports much, which two threads must not do at once.
         self.waiting: deque[tuple[Path, Callable[[], Outcome]]] = deque()
 
+    def share(self, files: int, workers: int | None, device: "torch.device", options: dict[str, Any]) -> None:
+        """Hand the jobs to `workers` processes, or by default to as many as beat the threads."""
+        if workers is None and files // FILES_EACH <= THREADS:
+            return
+        from pcdreamer.cli import processes
+
+        count = min(workers, files) if workers else processes.affordable(files // FILES_EACH, device)
+        if count > (1 if workers else THREADS):
+            self.pool, self.at_once = processes.started(count, options), 2 * count
+
+    def close(self) -> None:
+        self.pool.shutdown(cancel_futures=True)
+
     def add(self, source: Path, job: Job, alone: bool) -> None:
         alone = alone or not self.loaded
-        outcome = partial(_outcome, job)
-        self.waiting.append((source, outcome if alone else self.pool.submit(outcome).result))
-        self.finish(0 if alone else AT_ONCE - 1)
+        outcome: Callable[[], Outcome] = partial(_outcome, job)
+        if not alone:
+            with suppress(BrokenExecutor):  # After one process was killed, this one does the rest.
+                outcome = self.pool.submit(outcome).result
+        self.waiting.append((source, outcome))
+        self.finish(0 if alone else self.at_once - 1)
 
     def finish(self, left: int = 0) -> None:
         """Wait for all but the last `left` jobs, and report them."""
         while len(self.waiting) > left:
             source, outcome = self.waiting.popleft()
-            summaries, error = outcome()
+            try:
+                summaries, error = outcome()
+            except BrokenExecutor:
+                summaries, error = [], InputError(f"{source}: a worker was killed; try fewer --workers")
             for facts in summaries:
                 tqdm.write(json.dumps(facts) if self.as_json else in_words(facts))
                 sys.stdout.flush()

@@ -37,8 +37,7 @@ def add_large_models(parser: ArgumentParser) -> None:
 def take(options: dict[str, Any]) -> Literal["builtin", "none"] | Prior:
     """Remove the options of `add_arguments`, and return the prior that they choose.
 
-    `device`, `precision` and `model` are left in. Before each scan, pass the result through `of_scan`:
-    `completer.prior = of_scan(prior, stem, alone)` where `prior` is `completer.prior` as it first was.
+    `device`, `precision` and `model` are left in. Before each scan, pass the result through `of_scan`.
     """
     from pcdreamer.priors import make_prior
 
@@ -55,7 +54,7 @@ def take(options: dict[str, Any]) -> Literal["builtin", "none"] | Prior:
     )
 
 
-def of_scan(prior: Prior | None, stem: str, alone: bool) -> Prior | None:
+def of_scan(prior: str | Prior, stem: str, alone: bool) -> str | Prior:
     """The prior for the scan whose result is named `stem`; `alone` if the command has no other scan."""
     from pcdreamer.priors import StoredViews
 

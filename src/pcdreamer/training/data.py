@@ -90,7 +90,7 @@ def _crop(surface: np.ndarray, rng: Generator) -> SimulatedScan:
 
 def any_scan(mesh: Mesh, surface: np.ndarray, rng: Generator) -> SimulatedScan:
     """A scan of one of the kinds that users bring, with POINTS shuffled rows."""
-    kind, faulty = rng.random(), rng.random() < 0.65
+    kind, faulty = rng.random(), rng.random() < 0.75
     views = 0 if kind < 0.03 else rng.integers(2, 5) if kind < 0.06 else 1
     scans = [depth_scan(mesh, rng, faulty=faulty) for _ in range(views)]
     if sum(np.count_nonzero(~scan.stray) for scan in scans) < 30:
