@@ -124,6 +124,12 @@ def test_a_floor_is_removed_and_nothing_is_put_below_it(chair_mesh, completed, p
     assert chamfer(points, completed.points) < ALIKE
 
 
+def test_a_floor_is_found_under_a_top_that_hides_its_leg():
+    table = as_mesh(cuboid((0.55, 0.03, 0.55), (0, 0.15, 0)), cuboid((0.04, 0.3, 0.04)))
+    case = scanned(table, camera=(0.9, 2.4, 1.2), floor=True)
+    assert pcdreamer.complete(case.points, count=100).assumed.floor_points > len(case.points) / 2
+
+
 def test_a_far_background_goes_with_the_floor(chair_mesh, completed):
     case = scanned(chair_mesh, floor=True)
     wall = np.random.default_rng(0).random((len(case.points) // 4, 3)) * (5, 5, 0) + (-2.5, -2.5, 9)

@@ -94,7 +94,8 @@ def _supports(plane: Floor, points: np.ndarray, side_is_known: bool) -> bool:
     overhang = np.sort(reach - footprint) / size
     gap = (gap - plane.thickness) / size
     if side_is_known:
-        return bool(gap < 0.3 and height > 0.015 and overhang[3] > 0.1 and overhang.mean() > 0.33)
+        hidden = np.clip(overhang[3], 0.3, 0.6)  # Seen from above, a wide top hides what it stands on.
+        return bool(gap < hidden and height > 0.015 and overhang[3] > 0.1 and overhang.mean() > 0.33)
     # Here a table's top could be a floor upside down, or a door with its knob one on its side.
     return bool(gap < 0.1 and height > 0.06 and overhang[0] > 0.1 and overhang.mean() > 0.42)
 
