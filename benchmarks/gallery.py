@@ -44,7 +44,8 @@ def main(scans: Path, truths: Path, out: Path) -> None:
     def error(stages: Stages, truth: np.ndarray) -> float:
         return metrics.chamfer_l1(stages.result.points, truth) / diagonal(stages, truth)
 
-    drawn = np.random.default_rng(0).permutation(names)[: ACROSS * RANDOM_ROWS].tolist()
+    full_rows = min(RANDOM_ROWS, len(names) // ACROSS)
+    drawn = np.random.default_rng(0).permutation(names)[: ACROSS * full_rows].tolist()
     worst = sorted(names, key=lambda name: error(*case(name)))[-ACROSS:]
     cells = [image for name in drawn + worst for image in images(*case(name))]
     captions = [words for name in drawn + worst for words in (f"scan {Path(name).stem}", "result", "truth")]
