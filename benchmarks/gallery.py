@@ -1,6 +1,6 @@
 """Draw scans, results and true shapes from behind: gallery.py SCANS TRUTHS gallery.png.
 
-A fixed seed picks the objects of the upper rows. The last row has the three worst of the whole folder.
+A fixed seed picks up to 18 objects. The three worst of the whole folder come last.
 """
 
 import sys
@@ -44,14 +44,11 @@ def main(scans: Path, truths: Path, out: Path) -> None:
     def error(stages: Stages, truth: np.ndarray) -> float:
         return metrics.chamfer_l1(stages.result.points, truth) / diagonal(stages, truth)
 
-    full_rows = min(RANDOM_ROWS, len(names) // ACROSS)
-    drawn = np.random.default_rng(0).permutation(names)[: ACROSS * full_rows].tolist()
+    drawn = np.random.default_rng(0).permutation(names)[: ACROSS * RANDOM_ROWS].tolist()
     worst = sorted(names, key=lambda name: error(*case(name)))[-ACROSS:]
     cells = [image for name in drawn + worst for image in images(*case(name))]
     captions = [words for name in drawn + worst for words in (f"scan {Path(name).stem}", "result", "truth")]
-    starts = range(0, len(cells), 3 * ACROSS)
-    rows = [[part[start : start + 3 * ACROSS] for start in starts] for part in (cells, captions)]
-    io.write_atomically(out, sheet(*rows))
+    io.write_atomically(out, sheet(cells, captions, 3 * ACROSS))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from pcdreamer.pipeline import Completer
-from pcdreamer.preview import HEADING, SIDE, picture, shaded, shown
+from pcdreamer.preview import HEADING, SIDE, picture, shaded, sheet, shown
 from pcdreamer.shading import MOST
 from pcdreamer.views import Views
 
@@ -98,3 +98,9 @@ def test_a_ball_is_solid_and_lit_from_the_upper_left():
     away = np.hypot(*(np.mgrid[:110, :110] - 54.5))
     assert (image[away < 48, 2] < 100).all() and (image[away > 54] == 255).all()
     assert image[35, 35].sum() > 1.3 * image[80, 80].sum()
+
+
+def test_a_sheet_fills_a_short_last_row_with_white():
+    tiles = [np.full((40, 40, 3), grey, np.uint8) for grey in (10, 20, 30, 40, 50)]
+    image = np.asarray(Image.open(io.BytesIO(sheet(tiles, [""] * 5, 3))))
+    assert image[20::40, 20::40, 0].tolist() == [[10, 20, 30], [40, 50, 255]]

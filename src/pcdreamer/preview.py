@@ -24,16 +24,16 @@ def shaded(points: np.ndarray, observed: np.ndarray, directions: np.ndarray, sid
     return [discs.image(turn) for turn in looking_from(directions.astype(np.float32))]
 
 
-def sheet(rows: Sequence[Sequence[np.ndarray]], captions: Sequence[Sequence[str]]) -> bytes:
-    """A PNG file of equal images in rows, each with a caption."""
-    side = len(rows[0][0])
-    image = Image.fromarray(np.vstack([np.hstack(row) for row in rows]))
+def sheet(tiles: Sequence[np.ndarray], captions: Sequence[str], columns: int) -> bytes:
+    """A PNG file of equal square images in rows, each with a caption. The last row is filled with white."""
+    side, columns = len(tiles[0]), min(columns, len(tiles))
+    image = Image.new("RGB", (columns * side, -(-len(tiles) // columns) * side), "white")
     draw = ImageDraw.Draw(image)
-    for row, line in enumerate(captions):
-        for column, caption in enumerate(line):
-            draw.text(
-                (column * side + 8, row * side + 6), caption, fill="black", font_size=max(side // 24, 11)
-            )
+    corners = [(index % columns * side, index // columns * side) for index in range(len(tiles))]
+    for corner, tile in zip(corners, tiles, strict=True):
+        image.paste(Image.fromarray(tile), corner)
+    for (x, y), caption in zip(corners, captions, strict=True):
+        draw.text((x + 8, y + 6), caption, fill="black", font_size=max(side // 24, 11))
     file = io.BytesIO()
     image.save(file, "PNG")
     return file.getvalue()
@@ -75,7 +75,9 @@ def _around(stages: Stages) -> list[list[np.ndarray]]:
 
 def before_and_after(stages: Stages) -> bytes:
     """A PNG file of a scan above its completion. Observed points are blue and new ones orange."""
-    return sheet(_around(stages), [[f"{what}, {where}" for where in SIDES] for what in ("scan", "completed")])
+    scan, result = _around(stages)
+    captions = [f"{what}, {where}" for what in ("scan", "completed") for where in SIDES]
+    return sheet(scan + result, captions, len(SIDES))
 
 
 def _strip(views: Views, width: int) -> np.ndarray:

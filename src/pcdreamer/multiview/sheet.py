@@ -24,8 +24,4 @@ def contact_sheet(views: Views) -> bytes:
         page = Image.new("RGB", (SIDE, SIDE), "white")
         page.paste(tile.resize((size[0], size[1])), ((SIDE - size[0]) // 2, (SIDE - size[1]) // 2))
         tiles.append(np.asarray(page))
-    captions = [f"{view:02d}" for view in range(len(tiles))]
-    columns = min(COLUMNS, len(tiles))
-    tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % columns)
-    starts = range(0, len(tiles), columns)
-    return sheet([tiles[at : at + columns] for at in starts], [captions[at : at + columns] for at in starts])
+    return sheet(tiles, [f"{view:02d}" for view in range(len(tiles))], COLUMNS)
