@@ -96,6 +96,19 @@ def test_a_one_sided_sheet_and_legs_thinner_than_a_voxel_survive():
     assert mesh.volume < 0.006 * top.area
 
 
+@pytest.mark.parametrize("thickness", [0.001, 0.004, 0.03])
+def test_a_board_keeps_its_volume_and_gains_less_than_its_points_are_apart(thickness):
+    result = result_of(*evenly(cuboid((0.6, thickness, 0.6))))
+    assert 0.9 * thickness < result.volume() / 0.6**2 < thickness + 0.005
+
+
+def test_the_air_in_an_open_tube_is_no_volume():
+    points, normals = evenly(trimesh.creation.cylinder(0.3, 0.32, sections=64))
+    wall = np.abs(normals[:, 2]) < 0.5
+    result = result_of(points[wall], normals[wall], up=(0, 0, 1))
+    assert result.volume() == pytest.approx(result.mesh().volume, rel=0.25)
+
+
 def test_a_loose_wire_stays_and_a_crumb_goes():
     wire = np.linspace((0, -0.6, 0), (0, -0.45, 0), 12)
     points, normals = evenly(ball())

@@ -21,6 +21,7 @@ CRUMB = 0.004  # Loose parts with less than this share of the points are dropped
 LONG = 0.08  # unless they are this long, like a thin leg that the cloud does not join to its table.
 BORDER = 5  # voxels around the cloud
 ROUGH_VOXELS = 200_000
+SKIN = 0.35  # the thickness, in spacings, that a mesh gives to points that enclose nothing
 
 
 class Grid(NamedTuple):
@@ -62,10 +63,13 @@ def winding(cloud: Cloud, grid: Grid) -> np.ndarray:
 
 
 def rough_volume(cloud: Cloud) -> float:
-    """The volume inside the cloud, on a coarse grid and without the layer that keeps thin parts."""
+    """About the volume of the cloud's mesh, from a coarse grid."""
     extents = 2 * np.abs(cloud.points.T).max(1) + 0.05
     grid = Grid.around(cloud.points, float(extents.prod() / ROUGH_VOXELS) ** (1 / 3))
-    return float(((winding(cloud, grid) - 0.25) * 2).clip(0, 1).sum() * grid.step**3)
+    field = winding(cloud, grid)
+    # Only voxels at the surface are partly full: the air in an open bin can come near 0.5 too.
+    full = np.where(_balls(grid, grid.enter(cloud.points)), (2 * field - 0.5).clip(0, 1), field > INSIDE)
+    return float(np.hypot(full.sum() * grid.step**3, SKIN * cloud.spacing * cloud.areas.sum()))
 
 
 def enclosed(cloud: Cloud, grid: Grid) -> np.ndarray:
