@@ -2,6 +2,7 @@
 
 The archives must never be remade. Version 1 was written at commit 47bf5f8. Version 2 changes only the run,
 and is as commit 286a195 writes it. So that they pack small, each tensor of a run was filled with a constant.
+The paper's run and dataset are of version 1 too. Its weights were rounded, and its result is that commit's.
 """
 
 import tarfile
@@ -14,13 +15,14 @@ from conftest import gaps
 from safetensors.torch import load_file
 
 import pcdreamer
+from pcdreamer import paper
 from pcdreamer.cli import main
 from pcdreamer.datasets import open_dataset
 from pcdreamer.model import BUILTIN, Model
 
 
-def unpack(version, folder):
-    with tarfile.open(Path(__file__).parent / f"stored/version-{version}.tar.xz") as archive:
+def unpack(version, folder, kind="version"):
+    with tarfile.open(Path(__file__).parent / f"stored/{kind}-{version}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
 
 
@@ -50,6 +52,19 @@ def test_a_run_resumes_on_its_dataset(stored, capsys, version, steps):
     assert f"step {steps}/{steps}" in capsys.readouterr().out and after["adam/0/step"] == steps
     assert all((after[key] - value).abs().max() < 1e-3 for key, value in before.items() if "model/" in key)
     assert all(torch.equal(after[f"model/refiner.{key}"], value) for key, value in refiner.items())
+
+
+def test_a_paper_run_gives_the_result_that_it_gave_and_resumes(tmp_path):
+    unpack(1, tmp_path, "paper")
+    data, run = tmp_path / "paper-dataset", tmp_path / "paper-run"
+    (item,) = open_dataset(data).items("test")
+    assert (
+        np.median(gaps(paper.load(run, "cpu").predict(item), np.load(tmp_path / "paper-result.npy"))) < 1e-4
+    )
+    assert (
+        main(["train", str(data), "-o", str(run), "--steps", "3", "--no-tensorboard", "--device", "cpu"]) == 0
+    )
+    assert load_file(run / "checkpoint.safetensors")["adam/0/step"] == 3
 
 
 def test_a_dataset_keeps_its_splits_and_clouds(stored):
