@@ -146,6 +146,24 @@ def test_smooth_flattens_noise_without_sliding():
     assert moved[:, 2].std() < 0.002 and np.abs(moved - points)[:, :2].max() < 0.003
 
 
+@pytest.mark.parametrize(("around", "loss"), [(10, 0.04), (16, 0.01)])
+def test_a_round_leg_hardly_thins_when_smoothed_and_densified(around, loss):
+    height, angle = np.mgrid[0:60, 0:around].reshape(2, -1) * (2 * np.pi / around)
+    normals = np.stack([np.cos(angle), np.zeros_like(angle), np.sin(angle)], 1)
+    web = Web.of(0.02 * (normals + np.outer(height, [0, 1, 0])), normals).smoothed()
+    dense = web.densify(np.ones(len(normals), int), 20_000, 2, np.random.default_rng(0))[0]
+    for points in (web.points, dense):
+        assert np.hypot(points[:, 0], points[:, 2]).mean() == pytest.approx(0.02, rel=loss)
+
+
+@pytest.mark.parametrize("count", [1, 2, 30])
+def test_points_on_a_line_stay_on_it(count):
+    points = np.outer(np.arange(count), [0.01, 0.02, 0])
+    web = Web.of(points, np.tile([0, 0, 1], (count, 1))).smoothed()
+    dense = web.densify(np.ones(count, int), 100, 2, np.random.default_rng(0))[0]
+    assert np.abs(np.cross(dense, [1, 2, 0])).max() < 1e-4
+
+
 def test_densify_keeps_the_two_sides_of_a_board_apart():
     x, y, z = np.mgrid[0:1:30j, 0:1:30j, 0:0.02:2j].reshape(3, -1)
     points, normals = np.stack([x, y, z], 1), np.outer(np.sign(z - 0.01), [0, 0, 1])

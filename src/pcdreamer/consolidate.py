@@ -23,7 +23,7 @@ def consolidate(scan: FramedScan, coarse: Coarse, count: int, rng: np.random.Gen
     measured, dreamed = _merge(scan, np.column_stack([coarse.points, coarse.normals, confidence])[trusted])
     seeds = np.concatenate([measured, dreamed])
 
-    web = Web.of(seeds[:, :3], seeds[:, 3:6]).smoothed(len(measured))
+    web = Web.of(seeds[:, :3], seeds[:, 3:6]).smoothed()
     shares = np.repeat([1, 2], [len(measured), len(dreamed)])  # The scan has points of its own to offer.
     sweeps = 2 if count > 10_000 else 5  # Small results can afford to be more even.
     new, parent = web.densify(shares, int(sweeps * CANDIDATES * count) + 1000, sweeps, rng)

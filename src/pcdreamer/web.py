@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from pcdreamer.surface.cells import dot
+from pcdreamer.surface.cells import dot, dots
 from pcdreamer.surface.normals import least_spread
 from pcdreamer.tree import Tree
 
 NEIGHBOURS = 9  # of each point, itself included
 LONGEST = 1.6  # a link's length, over the usual distance of the last neighbour
+SMOOTHINGS = 2  # One alone leaves a noisy scan rough.
+BULGE = 0.8  # of a triangle towards its corners' planes. On a ball 0.5 is exact, and edges want more.
 
 
 class Web(NamedTuple):
@@ -18,6 +20,7 @@ class Web(NamedTuple):
     near: np.ndarray  # [N, NEIGHBOURS]; each row starts with the points that are linked
     linked: np.ndarray  # [N], how many those are
     order: np.ndarray  # [N], the rows along a path that keeps neighbours together
+    across: np.ndarray  # [N, 3], the normal of the plane that best fits the linked points, of either sign
 
     @classmethod
     def of(cls, points: np.ndarray, normals: np.ndarray) -> "Web":
@@ -26,16 +29,24 @@ class Web(NamedTuple):
         tree = Tree.of(points)
         gaps, near = tree.nearest_to(tree, min(NEIGHBOURS, len(points)))
         linked = _link(near, gaps, normals, LONGEST * float(np.median(gaps[::8, -1])))
-        return cls(points, near, linked, tree.rows)
+        return cls(points, near, linked, tree.rows, _across(points, normals, near, linked))
 
-    def smoothed(self, first: int = 0) -> "Web":
-        """With each point from `first` on moved onto the plane that best fits its neighbours."""
-        return self._replace(points=_smooth(self.points, self.near, self.linked, first))
+    def smoothed(self) -> "Web":
+        """With each point moved onto its neighbours' plane, less their own mean move.
+
+        What neighbours share is the surface's curve, and moving by that would thin legs and round edges.
+        """
+        points = self.points
+        for _ in range(SMOOTHINGS):
+            ways = _means(points, self.near, self.linked) - points
+            moves = self.across * dots(ways, self.across)[:, None]
+            points = points + moves - _means(moves, self.near, self.linked)
+        return self._replace(points=points)
 
     def densify(
         self, shares: np.ndarray, count: int, sweeps: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`count` points on small triangles between neighbours, and the point that each stems from.
+        """`count` points on curved triangles between neighbours, and the point that each stems from.
 
         Each point has whole `shares` [N] of them. They come in several sweeps over the surface: thinned in
         that order, they pack closer than at random, and cutting off the end leaves no hole.
@@ -43,7 +54,7 @@ class Web(NamedTuple):
         turns = np.tile(np.repeat(self.order, shares[self.order]), sweeps)
         parents = turns[np.arange(count) * len(turns) // count]
         chances = rng.random((count, 4), np.float32)
-        return _scatter(self.points, self.near, self.linked, parents, chances), parents
+        return _scatter(self.points, self.across, self.near, self.linked, parents, chances), parents
 
 
 @njit(cache=True, nogil=True)
@@ -59,9 +70,20 @@ def _link(near: np.ndarray, gaps: np.ndarray, normals: np.ndarray, longest: floa
 
 
 @njit(cache=True, nogil=True)
-def _smooth(points: np.ndarray, near: np.ndarray, linked: np.ndarray, first: int) -> np.ndarray:
-    moved = points.copy()
-    for row in range(first, len(points)):
+def _means(vectors: np.ndarray, near: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    """The mean of vectors [N, 3] over each point's links."""
+    means = np.zeros_like(vectors)
+    for row in range(len(vectors)):
+        for other in near[row, : linked[row]]:
+            for axis in range(3):
+                means[row, axis] += vectors[other, axis] / np.float32(linked[row])
+    return means
+
+
+@njit(cache=True, nogil=True)
+def _across(points: np.ndarray, hints: np.ndarray, near: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    across = np.empty_like(points)
+    for row in range(len(points)):
         x = y = z = xx = xy = xz = yy = yz = zz = 0.0
         for place in range(linked[row]):
             other = near[row, place]
@@ -70,24 +92,37 @@ def _smooth(points: np.ndarray, near: np.ndarray, linked: np.ndarray, first: int
             w = 100.0 * (points[other, 2] - points[row, 2])
             x, y, z, xx, yy, zz = x + u, y + v, z + w, xx + u * u, yy + v * v, zz + w * w
             xy, xz, yz = xy + u * v, xz + u * w, yz + v * w
-        count = float(linked[row])
-        u, v, w = least_spread(count, (x, y, z), (xx, yy, zz, xy, xz, yz), (x + 1e-6, y + 2e-6, z + 3e-6))
-        height = (u * x + v * y + w * z) / (100 * count)
-        moved[row, 0] += height * u
-        moved[row, 1] += height * v
-        moved[row, 2] += height * w
-    return moved
+        hint = hints[row, 0] + 1e-6, hints[row, 1] + 2e-6, hints[row, 2] + 3e-6  # An unknown one is zero.
+        u, v, w = least_spread(float(linked[row]), (x, y, z), (xx, yy, zz, xy, xz, yz), hint)
+        across[row, 0], across[row, 1], across[row, 2] = u, v, w
+    return across
 
 
 @njit(cache=True, nogil=True)
 def _scatter(
-    points: np.ndarray, near: np.ndarray, linked: np.ndarray, parents: np.ndarray, chances: np.ndarray
+    points: np.ndarray,
+    across: np.ndarray,
+    near: np.ndarray,
+    linked: np.ndarray,
+    parents: np.ndarray,
+    chances: np.ndarray,
 ) -> np.ndarray:
+    """Phong tessellation: a point of a flat triangle moves towards the plane of each corner, by its share."""
     new = np.empty((len(parents), 3), np.float32)
     for row, a in enumerate(parents):
         b, c = near[a, int(chances[row, 0] * linked[a])], near[a, int(chances[row, 1] * linked[a])]
         reach, turn = 0.75 * np.sqrt(chances[row, 2]), chances[row, 3]
-        for axis in range(3):
-            edge = points[b, axis] + turn * (points[c, axis] - points[b, axis])
-            new[row, axis] = points[a, axis] + reach * (edge - points[a, axis])
+        corners = (a, 1 - reach), (b, reach * (1 - turn)), (c, reach * turn)
+        x = y = z = u = v = w = 0.0
+        for corner, share in corners:
+            x, y, z = (
+                x + share * points[corner, 0],
+                y + share * points[corner, 1],
+                z + share * points[corner, 2],
+            )
+        for corner, share in corners:
+            i, j, k = across[corner, 0], across[corner, 1], across[corner, 2]
+            rise = BULGE * share * (dot(points, corner, across, corner) - i * x - j * y - k * z)
+            u, v, w = u + rise * i, v + rise * j, w + rise * k
+        new[row, 0], new[row, 1], new[row, 2] = x + u, y + v, z + w
     return new
