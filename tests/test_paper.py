@@ -8,7 +8,6 @@ import pytest
 import torch
 from conftest import chamfer, cuboid, gaps
 from safetensors.torch import load_file
-from transformers import ResNetConfig, ResNetForImageClassification
 
 import pcdreamer
 from pcdreamer import io, paper
@@ -19,6 +18,8 @@ from pcdreamer.paper.network import EDGES, EdgeConvolution, Inputs
 from pcdreamer.paper.placement import Placement
 from pcdreamer.training.config import PRESETS, configured, flag
 from pcdreamer.training.paper import Batches, Losses, PaperRecipe, _order, hyper
+
+transformers = pytest.importorskip("transformers")
 
 SMALL = {
     "image_side": 32,
@@ -39,8 +40,10 @@ SMALL = {
 def resnet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("resnet")
     torch.manual_seed(0)
-    sizes = ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic")
-    ResNetForImageClassification(sizes).save_pretrained(folder)
+    sizes = transformers.ResNetConfig(
+        embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic"
+    )
+    transformers.ResNetForImageClassification(sizes).save_pretrained(folder)
     return folder
 
 

@@ -87,7 +87,7 @@ def test_a_huge_result_is_sampled_without_losing_its_few_new_points(stages):
 def test_a_result_without_points_leaves_its_images_blank(stages):
     nothing = stages.result.missing()
     nothing = replace(nothing, points=nothing.points[:0], observed=nothing.observed[:0])
-    assert shares(pixels(replace(stages, result=nothing))[-SIDE:]) == (0, 0, 0)
+    assert shares(pixels(replace(stages, result=nothing))[-SIDE + 24 :]) == (0, 0, 0)  # below the captions
 
 
 def test_a_ball_is_solid_and_lit_from_the_upper_left():

@@ -55,6 +55,7 @@ def test_a_run_resumes_on_its_dataset(stored, capsys, version, steps):
 
 
 def test_a_paper_run_gives_the_result_that_it_gave_and_resumes(tmp_path):
+    pytest.importorskip("transformers")
     unpack(1, tmp_path, "paper")
     data, run = tmp_path / "paper-dataset", tmp_path / "paper-run"
     (item,) = open_dataset(data).items("test")
