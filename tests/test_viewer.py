@@ -2,7 +2,6 @@
 
 import http.client
 import io
-import signal
 import socket
 import subprocess
 import sys
@@ -227,16 +226,25 @@ def test_bad_arguments_are_refused_in_one_line(capsys, tmp_path):
             assert cause in line
 
 
+INTERRUPTED = """
+import signal, threading, time, pcdreamer.cli
+
+def interrupt():  # In this thread the signal wakes no sleeper, like one that comes just before a sleep.
+    input()
+    time.sleep(0.1)
+    signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
+threading.Thread(target=interrupt, daemon=True).start()
+exit(pcdreamer.cli.main())
+"""
+
+
 def test_it_listens_on_loopback_until_ctrl_c():
-    # A shell starts background jobs, such as a test run, with Ctrl-C ignored.
-    start = (
-        "import signal as s, pcdreamer.cli as c; s.signal(s.SIGINT, s.default_int_handler); exit(c.main())"
-    )
-    command = [sys.executable, "-c", start, "view", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+    command, pipe = [sys.executable, "-c", INTERRUPTED, "view", "--port", "0"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True) as process:
         try:
             assert process.stdout.readline().startswith("Open http://127.0.0.1:")
-            process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=120)[0] == "" and process.returncode == 0
+            assert process.communicate("\n", timeout=120)[0] == "" and process.returncode == 0
         finally:
             process.kill()

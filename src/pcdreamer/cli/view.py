@@ -28,5 +28,5 @@ def run(scan: Path | None, host: str, port: int, **options: Any) -> int:
             reach = "" if address.is_loopback else " Anyone who can reach this port can use it."
             print(f"Open {address.url} in a browser. Ctrl-C stops the viewer.{reach}", flush=True)
             while True:
-                time.sleep(3600)
+                time.sleep(0.2)  # A Ctrl-C that comes just before a sleep is seen only after it.
     return 0
