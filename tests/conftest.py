@@ -2,6 +2,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+import torch
 import trimesh
 from scipy.spatial import cKDTree
 
@@ -63,3 +64,11 @@ def chair(chair_mesh):
 @pytest.fixture(scope="session")
 def completed(chair):
     return pcdreamer.complete(chair.points)
+
+
+@pytest.fixture
+def doubles():
+    """The caller's program has made float64 PyTorch's default."""
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -46,6 +48,13 @@ def test_a_process_completes_without_scipys_slow_imports_and_ends_with_its_statu
     assert ended.returncode == 1 and len(ended.stdout.splitlines()) == 2
     assert len(pcdreamer.read("out/a.ply").points) == 16_384
     assert "pcdreamer.pipeline" in ended.stderr and "scipy.spatial" not in ended.stderr
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(run):
+    shutil.copy("scans/a.ply", "чай.ply")
+    command = [sys.executable, "-m", "pcdreamer", "complete", "чай.ply", "-o", "out.ply"]
+    shown = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert shown.startswith(rb"\u0447\u0430\u0439.ply -> out.ply: 16384 points")
 
 
 def test_a_file_gives_what_the_api_gives(run, completed):

@@ -103,6 +103,13 @@ def test_any_scan_is_completed_in_its_own_frame(run, chair):
         pcdreamer.complete(scan, model=run, prior="none")
 
 
+def test_a_default_of_float64_changes_nothing(run, chair, tmp_path, request):
+    expected = pcdreamer.complete(chair.points, count=500, model=run)
+    request.getfixturevalue("doubles")
+    result = pcdreamer.complete(chair.points, count=500, model=shutil.copytree(run, tmp_path / "unloaded"))
+    assert np.array_equal(result.points, expected.points)
+
+
 def test_a_paused_run_resumes_to_the_same_weights(data, resnet, tmp_path):
     options = ["--steps", "4", "--decay-epochs", "1", "--bf16", "--no-tensorboard"]
     assert train(data, tmp_path / "whole", resnet, *options) == 0

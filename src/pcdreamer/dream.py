@@ -33,7 +33,7 @@ class BuiltinPrior:
 
     def dream(self, scan: FramedScan, rng: np.random.Generator) -> Views:
         device = scan.located.points.device
-        state, snr = torch.zeros(1, *[STATE_SIDE] * 3, device=device), torch.zeros(1, device=device)
+        state, snr = scan.located.points.new_zeros(1, *[STATE_SIDE] * 3), scan.located.points.new_zeros(1)
         logits = self.network(scan.located, state, snr)
         for power in np.geomspace(0.005, 1, self.steps)[:-1].tolist():
             noise = torch.from_numpy(rng.standard_normal(state.shape, np.float32)).to(device)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from pcdreamer.kernels import kernel
 from pcdreamer.sampling import keep_apart
 from pcdreamer.scan import MIN_POINTS
 
@@ -37,7 +37,7 @@ class Floor:
         return points - self.heights(points).clip(max=0)[:, None] * self.normal
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count_sides(points: np.ndarray, normals: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """How many of points [3, N] lie above and below each plane's band; [2, P]."""
     counts = np.empty((2, len(normals)), np.int64)

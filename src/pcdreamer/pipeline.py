@@ -1,10 +1,10 @@
 """The whole way from a scan to its object."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from os import PathLike
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,14 +33,22 @@ FRAMING, DREAMING, FUSING, CONSOLIDATING = range(4)
 Points = Scan | ArrayLike | torch.Tensor
 
 
+@cache
+def _spare_forks() -> None:
+    """OpenMP's threads do not survive a fork, so a child that asked for them would wait for ever."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
 @lru_cache(maxsize=3)
 def _load(folder: Path, device: torch.device, dtype: torch.dtype, stamps: tuple[int, ...]) -> Any:
+    _spare_forks()
     # After freeing so large a block, glibc keeps memory for the next scan, which saves a sixth of its time.
     np.empty(31 << 20, np.uint8)
     return paper.load(folder, device) if paper.is_paper(folder) else Model.load(folder, dtype).to(device)
 
 
-def _loaded(folder: str | PathLike[str], device: str, precision: str) -> Any:
+def _loaded(folder: str | os.PathLike[str], device: str, precision: str) -> Any:
     """What a folder holds. It stays loaded until its files change."""
     folder, place = Path(folder).absolute(), pick_device(device)
     stamps = tuple(file.stat().st_mtime_ns for file in folder.glob("*.safetensors"))
@@ -48,7 +56,7 @@ def _loaded(folder: str | PathLike[str], device: str, precision: str) -> Any:
 
 
 def load_model(
-    folder: str | PathLike[str] | None = None, device: str = "auto", precision: str = "auto"
+    folder: str | os.PathLike[str] | None = None, device: str = "auto", precision: str = "auto"
 ) -> Model:
     """The model in a folder. The paper's network can neither frame nor dream, so it gets the built-in one."""
     return _loaded(folder if folder and not paper.is_paper(folder) else BUILTIN, device, precision)
@@ -76,7 +84,7 @@ class Completer:
         seed: int = 0,
         device: str = "auto",
         precision: str = "auto",
-        model: str | PathLike[str] | None = None,
+        model: str | os.PathLike[str] | None = None,
         prior: str | Prior = "builtin",
         keep_all: bool = False,
         floor: bool = True,
@@ -161,7 +169,7 @@ def complete(
     seed: int = 0,
     device: str = "auto",
     precision: str = "auto",
-    model: str | PathLike[str] | None = None,
+    model: str | os.PathLike[str] | None = None,
     prior: str | Prior = "builtin",
     keep_all: bool = False,
     floor: bool = True,

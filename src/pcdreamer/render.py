@@ -1,7 +1,8 @@
 """The one triangle renderer: it serves simulated sensors, training targets and dreamed views."""
 
 import numpy as np
-from numba import njit
+
+from pcdreamer.kernels import kernel
 
 
 def rasterise(
@@ -21,7 +22,7 @@ def rasterise_both_ways(screen: np.ndarray, faces: np.ndarray, side: int) -> tup
     return _draw(screen, faces, 2, side, side)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _draw(
     screen: np.ndarray, faces: np.ndarray, ways: int, height: int, width: int
 ) -> tuple[np.ndarray, np.ndarray]:

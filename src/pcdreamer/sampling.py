@@ -5,6 +5,8 @@ from math import gcd
 import numpy as np
 from numba import njit
 
+from pcdreamer.kernels import kernel
+
 SHORTFALL = 0.12  # A spacing that keeps this many fewer points than wanted is close enough,
 SURPLUS = 0.03  # and so is one that keeps this many more.
 REHEARSAL = 8  # The spacing is first sought in one of this many slabs.
@@ -45,7 +47,7 @@ def _spaced(points: np.ndarray, count: int, radius: float) -> tuple[np.ndarray, 
     return best, radius
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _throw_darts(points: np.ndarray, radius: float, wanted: int) -> tuple[np.ndarray, int]:
     """The indices of the points that are kept, and how many of them lie `radius` apart.
 

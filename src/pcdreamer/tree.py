@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from pcdreamer.kernels import kernel
+
 LEAF = 32  # points, at most
 PACKET = 32  # Neighbouring queries walk the tree together, one in each lane of a vector operation.
 
@@ -80,7 +82,7 @@ def _select(keys: np.ndarray, rows: np.ndarray, start: int, middle: int, stop: i
         start, stop = (end, stop) if end <= middle else (start, end)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _build(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     count, leaves = cloud.shape[1], 1
     while leaves * LEAF < count:
@@ -117,7 +119,7 @@ def squared_to_box(boxes: np.ndarray, node: int, x: float, y: float, z: float) -
     return u * u + v * v + w * w
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _search(
     queries: np.ndarray, order: np.ndarray, tree: tuple, k: int, reach: float
 ) -> tuple[np.ndarray, np.ndarray]:

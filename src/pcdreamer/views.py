@@ -10,6 +10,7 @@ import torch
 from numba import njit
 
 from pcdreamer.geometry import facing
+from pcdreamer.kernels import kernel
 from pcdreamer.mesh import Mesh
 from pcdreamer.render import rasterise_both_ways
 
@@ -81,7 +82,7 @@ def _slope(before: float, here: float, after: float, width: float) -> float:
     return least if abs(least) < STEEPEST else 0.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _surface(depth: np.ndarray, camera: np.ndarray, pinhole: bool) -> np.ndarray:
     """`camera` [5, 3] is the position, the axes, and the principal point with the pixel's width."""
     position, right, down, forward = camera[0], camera[1], camera[2], camera[3]
@@ -149,7 +150,7 @@ class Views:
         """A mesh from all DIRECTIONS, filling each image; `trust` [F] is given for each face."""
         axes = looking_from(DIRECTIONS[: len(DIRECTIONS) // 2])  # The rest are their opposites, in reverse.
         screens = torch.from_numpy(axes) @ torch.from_numpy(mesh.vertices).T  # [V, 3, N]
-        reach = screens[:, :2].abs().amax((1, 2)) if len(mesh.vertices) else torch.zeros(len(axes))
+        reach = screens[:, :2].abs().amax((1, 2)) if len(mesh.vertices) else screens.new_zeros(len(axes))
         pixels = reach.clamp(min=1e-3) * 2 / side
         screens[:, :2].div_(pixels[:, None, None]).add_((side - 1) / 2)
         images = [rasterise_both_ways(screen.numpy(), mesh.faces, side) for screen in screens.mT.contiguous()]

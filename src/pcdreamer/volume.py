@@ -26,7 +26,7 @@ def padded_half(size: Tensor) -> Tensor:
 
 
 def voxel_line(side: int, device: torch.device) -> Tensor:
-    return (torch.arange(side, device=device) + 0.5) * (2 / side) - 1
+    return (torch.arange(side, device=device).float() + 0.5) * (2 / side) - 1
 
 
 def voxel_centres(side: int, device: torch.device) -> Tensor:

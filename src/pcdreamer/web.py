@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from pcdreamer.kernels import kernel
 from pcdreamer.surface.cells import dot, dots
 from pcdreamer.surface.normals import least_spread
 from pcdreamer.tree import Tree
@@ -57,7 +57,7 @@ class Web(NamedTuple):
         return _scatter(self.points, self.across, self.near, self.linked, parents, chances), parents
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _link(near: np.ndarray, gaps: np.ndarray, normals: np.ndarray, longest: float) -> np.ndarray:
     """Move the linked neighbours to the front of their rows, and count them."""
     linked = np.zeros(len(near), np.int64)
@@ -69,7 +69,7 @@ def _link(near: np.ndarray, gaps: np.ndarray, normals: np.ndarray, longest: floa
     return linked
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _means(vectors: np.ndarray, near: np.ndarray, linked: np.ndarray) -> np.ndarray:
     """The mean of vectors [N, 3] over each point's links."""
     means = np.zeros_like(vectors)
@@ -80,7 +80,7 @@ def _means(vectors: np.ndarray, near: np.ndarray, linked: np.ndarray) -> np.ndar
     return means
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _across(points: np.ndarray, hints: np.ndarray, near: np.ndarray, linked: np.ndarray) -> np.ndarray:
     across = np.empty_like(points)
     for row in range(len(points)):
@@ -98,7 +98,7 @@ def _across(points: np.ndarray, hints: np.ndarray, near: np.ndarray, linked: np.
     return across
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _scatter(
     points: np.ndarray,
     across: np.ndarray,

@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import io
 import os
 import re
 import sys
@@ -54,6 +55,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def script() -> None:
     """Run `main` as the whole process, and end it without taking PyTorch apart, which outlasts a scan."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin, and slow the networks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the encoding.
     finished: list[int] = []
 
     @atexit.register  # Registered first, it runs last.

@@ -5,7 +5,6 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 
 from pcdreamer import io
@@ -15,6 +14,7 @@ from pcdreamer.datasets.recipes import PAPER_POINTS
 from pcdreamer.datasets.synsets import category_of
 from pcdreamer.errors import InputError
 from pcdreamer.io.files import naming
+from pcdreamer.kernels import kernel
 
 CLOUDS = "shapenet_pc"
 LEVELS = {"easy": 0.25, "median": 0.5, "hard": 0.75}  # the share that is cropped away
@@ -22,7 +22,7 @@ CORNERS = list(product((1, -1), repeat=3))  # The protocol leaves them √3 from
 CROPS = list(product(LEVELS, range(len(CORNERS))))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
     """Indices [count] of points [N, 3] float32: the first, and then always the farthest from those taken."""
     x, y, z = points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy()

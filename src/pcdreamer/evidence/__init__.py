@@ -6,12 +6,12 @@ It speaks through its own points, the rays that reached them, its flats and its 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from pcdreamer.evidence.flats import flats
 from pcdreamer.evidence.rays import Rays, contradictions
 from pcdreamer.evidence.seeds import GAP, HEIGHT, LOGIT, PAIR, SLACK, Seeds, soft
 from pcdreamer.evidence.symmetry import fit_planes, mapped, reflections
+from pcdreamer.kernels import kernel
 from pcdreamer.sampling import keep_apart
 from pcdreamer.surface.cells import unit
 
@@ -108,7 +108,7 @@ def _images(seeds: np.ndarray, matrices: np.ndarray, wanted: np.ndarray) -> np.n
     return images[keep_apart(points, SLACK)]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _own(
     points: np.ndarray, seeds: int, met: np.ndarray, beyond: np.ndarray, cut: float, flats: np.ndarray
 ) -> np.ndarray:

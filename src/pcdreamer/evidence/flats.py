@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from pcdreamer.evidence.seeds import SEEN
+from pcdreamer.kernels import kernel
 
 
 @njit(inline="always")
@@ -14,7 +15,7 @@ def _level(points: np.ndarray, row: int) -> tuple[int, int, int]:
     return axis, 2 * axis + (points[row, 3 + axis] > 0), min(max(int(500 * points[row, axis] + 512), 8), 1015)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def flats(points: np.ndarray, seeds: np.ndarray, scan: np.ndarray) -> np.ndarray:
     """Four numbers for each point, along the axis that it faces most.
 

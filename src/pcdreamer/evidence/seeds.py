@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from pcdreamer.evidence.rays import Rays
+from pcdreamer.kernels import kernel
 from pcdreamer.surface.cells import dot
 from pcdreamer.tree import Tree
 
@@ -47,7 +48,7 @@ def soft(value: float) -> float:
     return value / (1 + abs(value))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _beside(seeds: np.ndarray, scan: np.ndarray, gaps: np.ndarray, near: np.ndarray) -> np.ndarray:
     """Each seed's gap to the scan, the scan's height along its normal, and that height's range; [3, M]."""
     found, normals = np.zeros((3, len(seeds)), np.float32), seeds[:, 3:6]
@@ -64,7 +65,7 @@ def _beside(seeds: np.ndarray, scan: np.ndarray, gaps: np.ndarray, near: np.ndar
     return found
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _pairs(
     images: np.ndarray, facings: np.ndarray, seeds: np.ndarray, near: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -1,9 +1,9 @@
 """An object's mirror planes, fitted so that the scan's images fall on the dreamed surface."""
 
 import numpy as np
-from numba import njit
 
 from pcdreamer.evidence.seeds import SLACK, Seeds
+from pcdreamer.kernels import kernel
 from pcdreamer.surface.cells import dot, unit
 from pcdreamer.tree import Tree
 
@@ -35,7 +35,7 @@ def fit_planes(points: np.ndarray, seeds: Seeds, weights: np.ndarray) -> np.ndar
     return planes
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _normal_equations(
     points: np.ndarray,
     planes: np.ndarray,

@@ -5,14 +5,14 @@ a lower bound on the best matching, so the bidding gets finer only until the mat
 """
 
 import numpy as np
-from numba import njit
 
+from pcdreamer.kernels import kernel
 from pcdreamer.tree import LEAF, Tree, squared_to_box
 
 TOLERANCE = 0.02
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _cheapest(
     goods: tuple,
     prices: np.ndarray,
@@ -53,7 +53,7 @@ def _cheapest(
     return best, first, second
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sell(
     bidders: np.ndarray, goods: tuple, prices: np.ndarray, floors: np.ndarray, step: float
 ) -> tuple[np.ndarray, float]:

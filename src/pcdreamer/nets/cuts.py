@@ -40,11 +40,11 @@ def outline(points: Tensor, kept: Tensor, camera: Tensor) -> tuple[Tensor, Tenso
 
     A cut is long, dense and straight in the image, like a box's edge, but it seldom runs along an axis.
     """
-    axes = facing(-camera, torch.eye(3, device=camera.device)[1].expand_as(camera))
+    axes = facing(-camera, torch.eye(3, device=camera.device)[1].float().expand_as(camera))
     rays = rotate(points - camera[:, None], axes)
     distance = camera.norm(dim=-1)[:, None, None].clamp(min=1e-3)
     image = (rays[..., :2] / rays[..., 2:].clamp(min=0.05 * distance) * distance).clamp(-3, 3)
-    angles = torch.arange(DIRECTIONS, device=camera.device) * (2 * torch.pi / DIRECTIONS)
+    angles = torch.arange(DIRECTIONS, device=camera.device).float() * (2 * torch.pi / DIRECTIONS)
     ring = torch.stack([angles.cos(), angles.sin()], -1).expand(len(points), -1, -1)
     reach, rows = rotate(ring, image).masked_fill(~kept[:, None], -9).topk(STRIPS[-1])
     normals = rotate(normalize(torch.cat([ring, -reach[..., :1] / distance], -1), dim=-1), axes.mT)
@@ -103,6 +103,7 @@ class CutHints(nn.Module):
 
     def forward(self, cut: Tensor, camera: Tensor, centres: Tensor, extents: Tensor) -> tuple[Tensor, Tensor]:
         side = 3 * torch.cat([cut, cut.norm(dim=-1, keepdim=True)], -1)
-        near = (beyond(centres, cut, camera).abs() * -(5.0 ** torch.arange(4, device=cut.device))).exp()
+        rates = 5.0 ** torch.arange(4, device=cut.device).float()
+        near = (beyond(centres, cut, camera).abs() * -rates).exp()
         marks = self.marks((near[..., None] * side[:, None, None]).flatten(2))
         return marks, self.beyond(torch.cat([side, 10 * cut * extents, 10 * cut.abs() * extents], -1))

@@ -48,7 +48,7 @@ def voxelise(scan: Located) -> Tensor:
 
 def shadow(scan: Located, places: Tensor) -> Tensor:
     """Whether each place's ray met the scan, and how far ahead of that it lies; [B, N, 2]."""
-    axes = facing(-scan.camera, torch.eye(3, device=scan.camera.device)[1].expand_as(scan.camera))
+    axes = facing(-scan.camera, torch.eye(3, device=scan.camera.device)[1].float().expand_as(scan.camera))
 
     def project(points: Tensor) -> tuple[Tensor, Tensor]:
         rays = rotate(points - scan.camera[:, None], axes)

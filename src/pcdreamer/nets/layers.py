@@ -86,7 +86,7 @@ class Position(nn.Module):
 
     def forward(self, points: Tensor) -> Tensor:
         points = points.clamp(-3, 3)
-        angles = (points[..., None] * 2.0 ** torch.arange(6, device=points.device)).flatten(-2)
+        angles = (points[..., None] * 2.0 ** torch.arange(6, device=points.device).float()).flatten(-2)
         radius = points.norm(dim=-1, keepdim=True)
         return self.project(torch.cat([2 * points, angles.sin(), angles.cos(), radius], -1))
 

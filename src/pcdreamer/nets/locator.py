@@ -178,7 +178,7 @@ def quartic(directions: Tensor) -> Tensor:
 def axes_from(tensor: Tensor, up: Tensor, camera: Tensor) -> Tensor:
     """The axes [B, 3, 3] with y along `up` that best fit a `quartic`, with the camera on their +x +z side."""
     y, ahead, aside = basis(up, camera)
-    angles = torch.arange(8, device=up.device) * (torch.pi / 8)
+    angles = torch.arange(8, device=up.device).float() * (torch.pi / 8)
     ring = angles.cos()[:, None] * ahead[:, None] + angles.sin()[:, None] * aside[:, None]
     fit = (quartic(ring) * tensor[:, None]).sum(-1)
     angle = torch.atan2((fit * (4 * angles).sin()).sum(1), (fit * (4 * angles).cos()).sum(1))[:, None] / 4

@@ -39,7 +39,7 @@ def prepared(
     """The inputs for one scan, with no batch axis. `views` is told whether colour is wanted."""
     side, poses, kinds = sizes.image_side, np.zeros((0, 3)), []
     for kind, channels in (("depth", 1), ("colour", 3)):
-        images = torch.zeros(0, channels, side, side)
+        images = torch.zeros(0, channels, side, side, dtype=torch.float32)
         if sizes.inputs != "points" and sizes.images in (kind, "both"):
             pixels, poses = views(kind == "colour")
             images = torch.from_numpy(pixels).float().reshape(*pixels.shape[:3], channels).movedim(-1, 1)

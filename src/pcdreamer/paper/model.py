@@ -72,7 +72,7 @@ class PaperModel(nn.Module):
         with loading(folder / "config.json"), torch.random.fork_rng(devices=[]):
             if (sizes or own).inputs != "points" and not described["resnet"]:
                 raise ValueError("it has no image encoder")
-            model = cls(sizes or own, described["resnet"])
+            model = cls(sizes or own, described["resnet"]).float()
             model.placement = Placement(**described["placement"])
         with loading(folder / WEIGHTS):
             model.network.load_state_dict(read_weights(folder / WEIGHTS))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from pcdreamer.kernels import kernel
 from pcdreamer.tree import Tree
 
 SIDE = 67  # The grid repeats itself, so that it has room for points at any distance.
@@ -33,7 +34,7 @@ def sort_into_cells(points: np.ndarray, radius: float) -> Cells:
     return Cells(points[rows], rows, starts, radius)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _slot(point: np.ndarray, radius: float) -> int:
     slot = 0
     for axis in range(3):
@@ -41,7 +42,7 @@ def _slot(point: np.ndarray, radius: float) -> int:
     return slot & (SLOTS - 1)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sort(points: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
     starts, rows = np.zeros(SLOTS + 1, np.int32), np.empty(len(points), np.int32)
     for row in range(len(points)):
@@ -55,7 +56,7 @@ def _sort(points: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
     return rows, starts
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def gather(cells: Cells, place: np.ndarray, near: np.ndarray, closeness: np.ndarray) -> int:
     """How many points lie within the radius of place [3].
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from pcdreamer.kernels import kernel
 from pcdreamer.surface.cells import SIDE, SLOTS
 
 
@@ -19,7 +20,7 @@ def advance(start: np.ndarray, goal: np.ndarray, faces: np.ndarray, step: float)
     return vertices
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def crossing(vertices: np.ndarray, faces: np.ndarray, moved: np.ndarray, cell: float) -> np.ndarray:
     """The corners [V] of all pairs of faces that cross, and of which one has a `moved` [V] corner."""
     low, high = np.empty((len(faces), 3), np.float32), np.empty((len(faces), 3), np.float32)
@@ -86,7 +87,7 @@ def _cross(vertices: np.ndarray, faces: np.ndarray, one: int, other: int) -> boo
     return False
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _height(vertices: np.ndarray, a: int, b: int, c: int, d: int) -> float:
     """Six times the signed volume between four vertices."""
     x, y, z = np.float64(vertices[a, 0]), np.float64(vertices[a, 1]), np.float64(vertices[a, 2])

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from pcdreamer.kernels import kernel
 from pcdreamer.sampling import keep_apart
 from pcdreamer.surface.cells import MOST, Cells, dot, gather, sort_into_cells
 
@@ -32,7 +33,7 @@ def fit_planes(
     return normals, areas
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fit(
     cells: Cells,
     hints: np.ndarray,

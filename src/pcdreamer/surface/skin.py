@@ -1,8 +1,8 @@
 """The skin of the solid voxels, drawn tight over the points."""
 
 import numpy as np
-from numba import njit
 
+from pcdreamer.kernels import kernel
 from pcdreamer.mesh import Mesh
 from pcdreamer.surface.cells import MOST, Cells, dot, gather, sort_into_cells, unit
 from pcdreamer.surface.cloud import Cloud
@@ -52,7 +52,7 @@ def _relaxed(values: np.ndarray, quads: np.ndarray, steps: int) -> np.ndarray:
     return values
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _averaged(values: np.ndarray, quads: np.ndarray) -> np.ndarray:
     """Each vertex's values [V, 3] moved half-way to the mean of its neighbours'."""
     sums, counts = np.zeros(values.shape, np.float32), np.zeros(len(values), np.float32)
@@ -68,7 +68,7 @@ def _averaged(values: np.ndarray, quads: np.ndarray) -> np.ndarray:
     return sums
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _vertex_normals(vertices: np.ndarray, quads: np.ndarray) -> np.ndarray:
     sums = np.zeros(vertices.shape, np.float32)
     for quad in range(len(quads)):
@@ -82,7 +82,7 @@ def _vertex_normals(vertices: np.ndarray, quads: np.ndarray) -> np.ndarray:
     return sums
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _pull(
     cells: Cells,
     normals: np.ndarray,

@@ -7,8 +7,8 @@ enclose nothing, so a thin layer around every point is added.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from pcdreamer.kernels import kernel
 from pcdreamer.surface.cells import dots
 from pcdreamer.surface.cloud import Cloud
 
@@ -118,7 +118,7 @@ def _pinches() -> np.ndarray:
 _PINCHES = _pinches()
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _mend_pinches(solid: np.ndarray, table: np.ndarray) -> bool:
     """One sweep of filling voxels where the surface touches itself. Returns whether there were any."""
     changed = False
@@ -135,7 +135,7 @@ def _mend_pinches(solid: np.ndarray, table: np.ndarray) -> bool:
     return changed
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _add_divergence(field: np.ndarray, places: np.ndarray, normals: np.ndarray) -> None:
     for row in range(len(places)):
         for axis in range(3):
@@ -152,7 +152,7 @@ def _balls(grid: Grid, places: np.ndarray) -> np.ndarray:
     return _spread(grid.shape, places, np.ones(len(places), np.float32), SPACING) > 0
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _spread(shape: tuple[int, ...], places: np.ndarray, weights: np.ndarray, radius: float) -> np.ndarray:
     """At each voxel, the sum over places [N, 3] of weights times 1 - (distance / radius)², if positive."""
     sums = np.zeros(shape, np.float32)

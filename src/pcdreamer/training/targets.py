@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numba import njit
 
+from pcdreamer.kernels import kernel
 from pcdreamer.mesh import Mesh
 from pcdreamer.render import rasterise_both_ways
 from pcdreamer.volume import SIDE, padded_half
@@ -45,7 +46,7 @@ def _to_edge(point: tuple, edge: tuple, per_length: float | np.float32) -> float
     return _dot(gap, gap)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def squared_distances(triangles: np.ndarray) -> np.ndarray:
     """From each voxel centre to triangles [F, 3, 3] in voxel units: exact within BAND, larger beyond."""
     nearest = np.full((SIDE, SIDE, SIDE), FAR**2, np.float32)

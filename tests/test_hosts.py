@@ -1,0 +1,42 @@
+"""The programs and machines that the API finds itself in."""
+
+import multiprocessing
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from conftest import chamfer
+
+import pcdreamer
+from pcdreamer.kernels import kernel
+from pcdreamer.pipeline import Completer, _load
+from pcdreamer.preview import picture
+
+
+def test_a_kernel_runs_where_its_code_cannot_be_kept():
+    double = eval("lambda x: 2 * x")  # Numba finds no place for a function without a file either.
+    assert kernel()(double)(21) == 42
+
+
+def test_no_module_asks_for_numbas_cache_by_itself():
+    sources = Path(pcdreamer.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if b"cache=True" in path.read_bytes()] == ["kernels.py"]
+
+
+def test_a_default_of_float64_changes_nothing(chair, completed, doubles):
+    _load.cache_clear()
+    stages = Completer().stages(chair.points)
+    assert np.array_equal(stages.result.points, completed.points) and picture(stages).startswith(b"\x89PNG")
+    cut = chair.points[chair.points[:, 0] < np.quantile(chair.points[:, 0], 0.75)]
+    for result in (*pcdreamer.sample(cut, 1), pcdreamer.complete(chair.points, prior="none")):
+        assert chamfer(result.points, chair.truth) < 0.03
+
+
+@pytest.mark.skipif(sys.platform != "linux" or torch.cuda.is_available(), reason="cannot fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_after_a_completion_completes(chair, completed):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        result = pool.apply_async(pcdreamer.complete, [chair.points]).get(120)
+    assert chamfer(result.points, completed.points) < 0.005
