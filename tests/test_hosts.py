@@ -40,3 +40,15 @@ def test_a_child_forked_after_a_completion_completes(chair, completed):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         result = pool.apply_async(pcdreamer.complete, [chair.points]).get(120)
     assert chamfer(result.points, completed.points) < 0.005
+
+
+def test_what_a_masked_array_hides_is_not_used(chair, completed):
+    both = np.ma.vstack([chair.points, chair.points + 0.1])
+    both[len(chair.points) :, 2] = np.ma.masked
+    assert np.array_equal(pcdreamer.complete(both).points, completed.points)
+    with pytest.raises(pcdreamer.InputError, match="not finite"):
+        pcdreamer.metrics.chamfer_l1(both, chair.points)
+
+    frame = pcdreamer.DepthFrame(np.ma.masked_equal(np.uint16([[5, 65535, 7]]), 65535), (1, 1, 0, 0))
+    assert frame.scan().points.tolist() == [[0, 0, 5], [14, 0, 7]]
+    assert list(frame.scans(np.ma.masked_less([[1, 0, -1]], 0))) == [1]

@@ -8,14 +8,14 @@ import torch
 from numpy.typing import ArrayLike
 
 from pcdreamer.errors import InputError
-from pcdreamer.scan import MAX_POINTS, Scan
+from pcdreamer.scan import MAX_POINTS, Scan, floats
 
 
 def _numbers(name: str, values: ArrayLike | torch.Tensor) -> np.ndarray:
     if isinstance(values, torch.Tensor):
         values = values.detach().cpu().double().numpy()
     try:
-        return np.asarray(values, np.float64)
+        return floats(values)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be numbers: {error}") from error
 

@@ -107,7 +107,7 @@ def check_pixels(height: int, width: int) -> None:
 
 def _numbers(values: ArrayLike, name: str) -> np.ndarray:
     try:
-        array = np.asarray(values)
+        array = np.asarray(np.ma.filled(values, 0))  # What an array's mask hides was not measured.
     except ValueError as error:
         raise InputError(f"{name} must have rows of equal length") from error
     if array.dtype.kind not in "biuf":

@@ -177,7 +177,7 @@ def complete(
     """Complete one partial scan of an object.
 
     Args:
-        points: [N, 3] in any frame and unit, or a `Scan`. Rows that are not finite are ignored.
+        points: [N, 3] in any frame and unit, or a `Scan`. Rows that are not finite, or masked, are ignored.
         camera: where the sensor stood, in the same frame. By default it is worked out.
         up: the object's upward direction. By default it is worked out.
         count: the rows of the result.

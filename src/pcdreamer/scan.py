@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from pcdreamer.depth import DepthFrame
 
 MIN_POINTS = 20
 MAX_POINTS = 50_000_000
+
+
+def floats(values: ArrayLike) -> np.ndarray:
+    """Values as float64, and as NaN where an array's mask hides them."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(np.float64), np.nan)
+    return np.asarray(values, np.float64)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pcdreamer.errors import InputError
 from pcdreamer.io import arrays, e57, las, pcd, ply, tables, vertices
 from pcdreamer.io.columns import NORMAL
 from pcdreamer.io.files import AnyPath, check_count, format_of, naming, parsing, reading, write_atomically
-from pcdreamer.scan import Scan
+from pcdreamer.scan import Scan, floats
 
 _READERS: dict[str, Callable[[BinaryIO], Scan]] = {
     ".ply": ply.read,
@@ -93,5 +93,5 @@ def write(
     fields = {name: v.astype(np.uint8 if v.dtype == bool else np.float32) for name, v in fields.items()}
     colours = None if colours is None else np.asarray(colours, np.uint8)
     with naming(path), np.errstate(over="ignore"):
-        data = _ENCODERS[suffix](np.asarray(points, np.float64), colours, fields)
+        data = _ENCODERS[suffix](floats(points), colours, fields)
     write_atomically(Path(path), data)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from pcdreamer.errors import InputError
+from pcdreamer.scan import floats
 
 Cloud = ArrayLike | Tensor
 
@@ -17,7 +18,7 @@ Cloud = ArrayLike | Tensor
 def _checked(name: str, cloud: Cloud) -> Tensor:
     if not isinstance(cloud, Tensor):
         try:
-            cloud = torch.from_numpy(np.array(cloud, np.float64, order="C"))
+            cloud = torch.from_numpy(np.array(floats(cloud), order="C"))
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} must be numbers: {error}") from error
     if cloud.ndim not in (2, 3) or cloud.shape[-1] != 3 or not cloud.numel():
