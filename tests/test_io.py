@@ -137,3 +137,14 @@ def test_a_missing_library_is_named_and_the_file_is_not_blamed(tmp_path, monkeyp
     (tmp_path / "a.e57").write_bytes(b"ASTM-E57")
     with pytest.raises(InputError, match=r"package that is missing.*pye57"):
         io.read(tmp_path / "a.e57")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no modes")
+def test_a_new_file_has_the_usual_mode_and_a_private_one_stays_private(tmp_path):
+    path, usual = tmp_path / "a.bin", tmp_path / "usual"
+    usual.touch()
+    io.write_atomically(path, b"first")
+    assert path.stat().st_mode == usual.stat().st_mode
+    path.chmod(0o600)
+    io.write_atomically(path, b"second")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"second", 0o600)

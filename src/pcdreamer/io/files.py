@@ -5,6 +5,7 @@ import os
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -83,7 +84,8 @@ def write_atomically(path: Path, data: bytes) -> None:
         # The tempfile module would ignore the umask and make the file private to its owner.
         temporary = path.parent / f".{uuid.uuid4().hex}.tmp"
         try:
-            with temporary.open("xb") as file:
+            mode = path.stat().st_mode & 0o666 if path.exists() else 0o666  # A private file stays private.
+            with open(temporary, "xb", opener=partial(os.open, mode=mode | 0o600)) as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
