@@ -15,7 +15,14 @@ from pcdreamer.model import Model
 from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.nets.locator import PATCHES, Located, Patches
 from pcdreamer.scan import MIN_POINTS, Scan
-from pcdreamer.viewpoint import estimate_poses, image_top, in_camera_frame, near_origin, origin_is_clearer
+from pcdreamer.viewpoint import (
+    estimate_poses,
+    image_top,
+    in_camera_frame,
+    near_origin,
+    on_pixel_rays,
+    origin_is_clearer,
+)
 
 SAMPLE = 20_000  # Only this many points are looked at, unless the result needs more.
 SEEN_THROUGH = 0.015  # of the object's diagonal: how far behind a point the camera must see to rule it out
@@ -84,7 +91,8 @@ def frame(
     camera_from: Source = "given"
     if camera is None and scan.camera is not None:
         camera, camera_from = scan.camera, "file"
-    elif camera is None and in_camera_frame(points):
+    in_doubt = camera is None and not on_pixel_rays(points)
+    if camera is None and (not in_doubt or in_camera_frame(points)):
         camera, camera_from = np.zeros(3), "origin"
 
     def top() -> np.ndarray | None:
@@ -109,18 +117,19 @@ def frame(
 
     patches = Patches.of(tensor((points - middle) / radius))
     hint = top() if up is None else up
-    if camera is None or camera_from == "origin" or hint is None:
+    if in_doubt or hint is None:
         normals = None if scan.normals is None else scan.normals[rows]
         for place, likely_up in estimate_poses(model.viewfinder, patches, normals):  # noqa: B007
             estimate = middle + radius * place
             if (agreed := near_origin(estimate, points)) and camera_from == "origin":
                 break
-        if camera is None or camera_from == "origin":
+        if in_doubt:
             agreed = agreed or origin_is_clearer(estimate, points)
             camera, camera_from = (np.zeros(3), "origin") if agreed else (estimate, "estimated")
         if up is None:
             hint = scan.up if camera_from == "estimated" else top()
         hint = likely_up if hint is None else hint
+    assert camera is not None
     away = (camera - middle) / radius
     eye = tensor(away * min(1, FARTHEST / (np.abs(away).max() + 1e-9)))
     upward = tensor(hint / (np.abs(hint).max() + 1e-300))

@@ -8,6 +8,7 @@ from pcdreamer.nets.locator import Patches, Viewfinder
 from pcdreamer.tree import Tree
 
 SAMPLE = 2048  # of the shuffled points
+MOST_HIDDEN = 0.25  # of the points, from any place that can be the camera
 FORWARD = np.array([0.0, 0, 1])  # in a camera's own frame
 
 
@@ -41,6 +42,25 @@ def in_camera_frame(points: np.ndarray) -> bool:
     return image_top(np.zeros(3), points) is not None and hidden_share(np.zeros(3), points) < 0.07
 
 
+def _lined_up(values: np.ndarray, depths: np.ndarray) -> bool:
+    """Whether most values [N] are shared with a point at another depth. By chance, under a fifth are."""
+    order = np.argsort(values)
+    gaps = np.diff(values[order])[np.abs(np.diff(depths[order]) / depths[order[1:]]) > 1e-3]
+    if len(gaps) < 50:
+        return False
+    return bool(np.median(gaps) < np.ptp(np.quantile(values, [0.1, 0.9])) / len(values) / 20)
+
+
+def on_pixel_rays(points: np.ndarray) -> bool:
+    """Whether the points lie in an image's columns and rows as seen from the origin, which proves the camera.
+
+    A column's points share x / z. Those of a voxel grid can seem to, but they share x as well.
+    """
+    x, y, z = points[:SAMPLE][points[:SAMPLE, 2] != 0].T
+    pixels = all(_lined_up(side / z, z) and not _lined_up(side, z) for side in (x, y))
+    return pixels and hidden_share(np.zeros(3), points) < MOST_HIDDEN
+
+
 def near_origin(estimate: np.ndarray, points: np.ndarray) -> bool:
     """Whether the network's `estimate` of the camera is the origin, within its usual error."""
     middle = np.median(points[:SAMPLE], axis=0)
@@ -56,7 +76,7 @@ def origin_is_clearer(estimate: np.ndarray, points: np.ndarray) -> bool:
     origin, middle = np.zeros(3), np.median(points[:SAMPLE], axis=0)
     if _degrees(estimate - middle, -middle) > 40 and image_top(origin, points) is None:
         return False
-    return hidden_share(origin, points) < min(hidden_share(estimate, points) + 0.005, 0.25)
+    return hidden_share(origin, points) < min(hidden_share(estimate, points) + 0.005, MOST_HIDDEN)
 
 
 def estimate_poses(
