@@ -34,6 +34,11 @@ def facing(towards: Tensor, up: Tensor) -> Tensor:
     return torch.stack([-minus_x, y, z], 1)
 
 
+def sight(camera: Tensor) -> Tensor:
+    """The axes [B, 3, 3] of a level camera [B, 3] that looks at the origin."""
+    return facing(-camera, torch.eye(3, device=camera.device)[1].float().expand_as(camera))
+
+
 def take(values: Tensor, index: Tensor) -> Tensor:
     """Rows of values [B, N, C] at index [B, ...], as [B, ..., C]."""
     batch, rows, width = values.shape

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, normalize
 
-from pcdreamer.geometry import facing, rotate, take
+from pcdreamer.geometry import rotate, sight, take
 from pcdreamer.nets.layers import Linear, head, silent
 
 DIRECTIONS = 120
@@ -40,7 +40,7 @@ def outline(points: Tensor, kept: Tensor, camera: Tensor) -> tuple[Tensor, Tenso
 
     A cut is long, dense and straight in the image, like a box's edge, but it seldom runs along an axis.
     """
-    axes = facing(-camera, torch.eye(3, device=camera.device)[1].float().expand_as(camera))
+    axes = sight(camera)
     rays = rotate(points - camera[:, None], axes)
     distance = camera.norm(dim=-1)[:, None, None].clamp(min=1e-3)
     image = (rays[..., :2] / rays[..., 2:].clamp(min=0.05 * distance) * distance).clamp(-3, 3)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool3d, gelu, normalize
 
-from pcdreamer.geometry import bounds, facing, rotate
+from pcdreamer.geometry import bounds, rotate, sight
 from pcdreamer.nets.cuts import beyond
 from pcdreamer.nets.layers import Attention, Convolution, Linear, camera_features, head, mlp, silent
 from pcdreamer.nets.locator import Located, x_leads
@@ -48,7 +48,7 @@ def voxelise(scan: Located) -> Tensor:
 
 def shadow(scan: Located, places: Tensor) -> Tensor:
     """Whether each place's ray met the scan, and how far ahead of that it lies; [B, N, 2]."""
-    axes = facing(-scan.camera, torch.eye(3, device=scan.camera.device)[1].float().expand_as(scan.camera))
+    axes = sight(scan.camera)
 
     def project(points: Tensor) -> tuple[Tensor, Tensor]:
         rays = rotate(points - scan.camera[:, None], axes)
