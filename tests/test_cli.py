@@ -57,6 +57,19 @@ def test_a_name_that_the_output_cannot_encode_is_escaped(run):
     assert shown.startswith(rb"\u0447\u0430\u0439.ply -> out.ply: 16384 points")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs sh and /dev/full")
+def test_closed_streams_stop_nothing_and_a_full_one_is_named(run, tmp_path):
+    def ended(arguments):
+        command = ["sh", "-c", f'"$0" -m pcdreamer {arguments}', sys.executable]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    shutil.copy("scans/a.ply", "scans/b.ply")
+    assert ended("complete scans -o out >&- 2>&-").returncode == 0
+    assert names(tmp_path / "out") == ["a.ply", "b.ply"]
+    full = ended("evaluate out/a.ply out/b.ply >/dev/full")
+    assert (full.returncode, full.stderr) == (1, "pcdreamer: [Errno 28] No space left on device\n")
+
+
 def test_a_file_gives_what_the_api_gives(run, completed):
     status, (line,), errors = run("scans/a.ply -o new/folder/whole.ply")
     assert (status, errors) == (0, []) and "(the origin)" in line

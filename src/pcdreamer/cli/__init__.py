@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from pcdreamer.cli import complete, dataset, demo, dream, evaluate, train, view
@@ -41,7 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.parse_args(_with_negatives_attached(sys.argv[1:] if arguments is None else arguments))
     )
     try:
-        return options.pop("command")(**options)
+        status = options.pop("command")(**options)
+        sys.stdout.flush()
+        return status
     except InputError as error:
         print(f"pcdreamer: {error}", file=sys.stderr)
         return 1
@@ -50,11 +53,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader of a pipe has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # such as a full disk under the printed lines
+        print(f"pcdreamer: {error}", file=sys.stderr)
+        return 1
 
 
 def script() -> None:
     """Run `main` as the whole process, and end it without taking PyTorch apart, which outlasts a scan."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin, and slow the networks.
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # A service may start us with one closed.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the encoding.
     finished: list[int] = []
@@ -62,7 +71,8 @@ def script() -> None:
     @atexit.register  # Registered first, it runs last.
     def leave() -> None:
         if finished:
-            sys.stdout.flush()
+            with suppress(OSError):  # `main` has reported it.
+                sys.stdout.flush()
             os._exit(finished[0])
 
     finished.append(main())
