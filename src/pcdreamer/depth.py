@@ -45,16 +45,39 @@ class DepthFrame:
         points = _numbers(points, "points")
         if points.shape[1:] != (3,):
             raise InputError(f"points must have shape [M, 3], not {points.shape}")
-        fx, fy, cx, cy = self.intrinsics
-        height, width = self.depth.shape
-        x, y, z = points.astype(np.float64).T
-        with np.errstate(all="ignore"):
-            row, column = np.rint(fy * y / z + cy), np.rint(fx * x / z + cx)
-            seen = (z > 0) & (row >= 0) & (row < height) & (column >= 0) & (column < width)
-        x, y, z = x[seen], y[seen], z[seen]
-        gap = self._clear_to[row[seen].astype(int), column[seen].astype(int)] - z
+        points = points.astype(np.float64)
+        pixels, outside = self._project(points)
+        seen = outside == 0
+        x, y, z = points[seen].T
+        gap = self._clear_to.flat[pixels[seen]] - z
         seen[seen] = gap * np.hypot(np.hypot(x / z, y / z), 1) > margin
         return seen
+
+    def on_rays(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What was measured [..., 3] on the rays of points, or NaN; and their sides, as `_project` gives."""
+        pixels, outside = self._project(points)
+        depth = self.depth.flat[pixels] * (outside == 0)
+        return points * (depth / np.where(depth > 0, points[..., 2], np.nan))[..., None], outside
+
+    def within(self, centre: np.ndarray, radius: float, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Measured points in a ball: those that `count` rays through random places in its cube meet."""
+        met = self.on_rays(centre + rng.uniform(-radius, radius, (count, 3)))[0]
+        return met[np.linalg.norm(met - centre, axis=1) < radius]
+
+    def _project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The flat pixels of points [..., 3], and by which side each misses the image.
+
+        That is 0 for none, ±1 for right and left, ±2 for below and above, and 3 for behind the camera.
+        """
+        fx, fy, cx, cy = self.intrinsics
+        height, width = self.depth.shape
+        x, y, z = np.moveaxis(points, -1, 0)
+        with np.errstate(all="ignore"):
+            row, column = np.rint(fy * y / z + cy), np.rint(fx * x / z + cx)
+            pixels = row * width + column
+        misses = [~(z > 0) | np.isnan(pixels), column >= width, column < 0, row >= height, row < 0]
+        outside = np.select(misses, [3, 1, -1, 2, -2])
+        return np.where(outside, 0, pixels).astype(int), outside
 
     @cached_property
     def _clear_to(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The floor or table that an object stands on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from pcdreamer.scan import MIN_POINTS
 
 SAMPLE = 6000
 TRIALS = 400
+LEAST_AROUND = 200  # points, to seek a floor beside a masked object
 BAND = 0.008  # of the scan's extent: how near a trial plane its points must lie
+WIDEST_GAP = np.radians(175)  # in the floor around a masked object, as a wall behind it leaves
 STEEPEST_HINT = np.cos(np.radians(78))  # A camera may look down this steeply at a floor.
 
 
@@ -22,6 +24,11 @@ class Floor:
     normal: np.ndarray  # [3], of unit length, upward
     thickness: float  # Points lower than this are the floor's own.
     reach: float = np.inf  # Points farther than this from `point` are background.
+
+    @property
+    def sides(self) -> np.ndarray:
+        """Two unit directions [2, 3] in the plane, at right angles."""
+        return np.linalg.svd(self.normal[None])[2][1:]
 
     def heights(self, points: np.ndarray) -> np.ndarray:
         return points @ self.normal - self.point @ self.normal
@@ -84,7 +91,7 @@ def _supports(plane: Floor, points: np.ndarray, side_is_known: bool) -> bool:
     if len(standing) < MIN_POINTS or np.count_nonzero(heights < -2 * plane.thickness) > 0.2 * len(standing):
         return False
     turns = np.arange(16) * np.pi / 8
-    around = np.stack([np.cos(turns), np.sin(turns)], 1) @ np.linalg.svd(plane.normal[None])[2][1:]
+    around = np.stack([np.cos(turns), np.sin(turns)], 1) @ plane.sides
     reach, footprint = (
         np.quantile(own @ around.T, 0.995, axis=0),
         np.quantile(standing @ around.T, 0.96, axis=0),
@@ -100,11 +107,27 @@ def _supports(plane: Floor, points: np.ndarray, side_is_known: bool) -> bool:
     return bool(gap < 0.1 and height > 0.06 and overhang[0] > 0.1 and overhang.mean() > 0.42)
 
 
+def _surrounds(plane: Floor, own: np.ndarray) -> bool:
+    """Whether a plane's points lie all around the origin, unlike those of a table that only hides it."""
+    turns = np.sort(np.arctan2(*plane.sides @ own.T))
+    return bool(np.diff(turns, append=turns[:1] + 2 * np.pi).max(initial=0) < WIDEST_GAP)
+
+
 def _foreground_reach(distances: np.ndarray) -> float:
     """The middle of the first wide, nearly empty shell around most of the points; inf if there is none."""
     shells = np.quantile(distances, np.arange(0.5, 0.99, 0.02))
     wide = np.flatnonzero(shells[1:] > 2 * shells[:-1])
     return float(shells[wide[0] : wide[0] + 2].mean()) if len(wide) else np.inf
+
+
+def _placed(
+    plane: Floor, middle: np.ndarray, extent: float, camera: np.ndarray | None, top: np.ndarray | None
+) -> Floor | None:
+    """A plane back in the scan's coordinates, unless it faces down or away from the camera."""
+    centre = middle + extent * (plane.point @ plane.normal) * plane.normal
+    floor = replace(plane, point=centre, thickness=extent * plane.thickness)
+    from_beneath = camera is not None and floor.heights(camera) < 0
+    return None if from_beneath or (top is not None and floor.normal @ top < 0) else floor
 
 
 def find_floor(
@@ -119,7 +142,25 @@ def find_floor(
     plane = _bounding_plane(points, top, rng)
     if plane is None or not _supports(plane, points, camera is not None or top is not None):
         return None
-    centre = middle + extent * (plane.point @ plane.normal) * plane.normal
-    floor = Floor(centre, plane.normal, extent * plane.thickness, reach)
-    from_beneath = camera is not None and floor.heights(camera) < 0
-    return None if from_beneath or (top is not None and floor.normal @ top < 0) else floor
+    return _placed(replace(plane, reach=reach), middle, extent, camera, top)
+
+
+def find_support(
+    points: np.ndarray, around: np.ndarray, top: np.ndarray | None, rng: np.random.Generator
+) -> Floor | None:
+    """The floor under an object's points, among the points `around` it. The camera is at the origin."""
+    middle = np.median(points, axis=0)
+    extent = 2 * np.linalg.norm((around if len(around) else points) - middle, axis=1).max()
+    points, around = ((cloud - middle) / extent for cloud in (points, around))
+    for _ in range(2):  # The largest plane may be a wall.
+        if len(around) < LEAST_AROUND or (plane := _bounding_plane(around, top, rng)) is None:
+            break
+        own = np.abs(plane.heights(around)) <= plane.thickness
+        if plane.heights(-middle / extent) < 0:  # With nothing else on it, its side was a guess.
+            plane = replace(plane, normal=-plane.normal)
+        floor = _placed(plane, middle, extent, np.zeros(3), top)
+        both = np.concatenate([points, around[own]])
+        if floor is not None and _surrounds(plane, around[own]) and _supports(plane, both, True):
+            return floor
+        around = around[~own]
+    return None

@@ -12,9 +12,11 @@ from pcdreamer.completion import Assumptions, Source
 from pcdreamer.errors import InputError
 from pcdreamer.floor import Floor, find_floor
 from pcdreamer.model import Model
+from pcdreamer.nets.cuts import Cuts
 from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.nets.locator import PATCHES, Located, Patches
 from pcdreamer.scan import MIN_POINTS, Scan
+from pcdreamer.surroundings import Surroundings
 from pcdreamer.viewpoint import (
     estimate_poses,
     image_top,
@@ -25,7 +27,11 @@ from pcdreamer.viewpoint import (
 )
 
 SAMPLE = 20_000  # Only this many points are looked at, unless the result needs more.
+OUTLINED = 2048  # of them stand for the object in its depth frame
 SEEN_THROUGH = 0.015  # of the object's diagonal: how far behind a point the camera must see to rule it out
+# How many degrees the network's own up may be off for a known one to replace it. An object may lie aslant
+# on a floor, and is dreamed far better in its own axes.
+TRUSTED = {"given": np.inf, "floor": 15, "estimated": 0}
 FARTHEST = 1e4  # in the scan's own radii; anything beyond is as good as infinitely far
 
 
@@ -104,8 +110,11 @@ def frame(
     if floor is not None:
         above = np.flatnonzero(floor.clears(scan.points))
         (points, rows), floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)
-        if up is None:
-            up, up_from = floor.normal, "floor"
+    around = None if scan.frame is None else Surroundings(scan.frame, points[:OUTLINED])
+    if floor is None and seek_floor and around is not None:
+        floor = around.floor(top() if up is None else up, rng.spawn(1)[0])
+    if floor is not None and up is None:
+        up, up_from = floor.normal, "floor"
 
     # The networks work in float32, so the user's offset and unit come off first, in float64.
     points = np.resize(points, (max(len(rows), POINTS), 3))
@@ -133,11 +142,19 @@ def frame(
     away = (camera - middle) / radius
     eye = tensor(away * min(1, FARTHEST / (np.abs(away).max() + 1e-9)))
     upward = tensor(hint / (np.abs(hint).max() + 1e-300))
-    look = model.locator(patches, eye, upward, up_is_exact=up is not None).best
+
+    def weigh(cuts: Cuts) -> Cuts:
+        if around is None or camera.any():  # Cuts pass through the camera, which must be the frame's own.
+            return cuts
+        evidence = around.cut_evidence(cuts.normals[0].double().cpu().numpy(), floor)
+        return cuts._replace(logits=cuts.logits + tensor(np.append(evidence, 0)))
+
+    look = model.locator(patches, eye, upward, TRUSTED[up_from], weigh).best
 
     located = Located.of(look, patches.points, eye)
     kept = located.kept[0, : len(rows)].cpu().numpy()
     axes, centre, extents = (part[0].double().cpu().numpy() for part in look.box)
+    upright = hint if up_from == "floor" else axes[1]
     strays = np.count_nonzero(~kept) * max((len(scan.points) - floor_points) / size, 1)
     return FramedScan(
         located=located,
@@ -147,5 +164,5 @@ def frame(
         centre=middle + radius * centre,
         axes=axes * (radius * np.linalg.norm(extents)),
         floor=floor,
-        assumed=Assumptions(camera, camera_from, axes[1], up_from, floor_points, round(strays)),
+        assumed=Assumptions(camera, camera_from, upright, up_from, floor_points, round(strays)),
     )

@@ -1,6 +1,6 @@
 """Finds a scan's stray points, its object's axes and box, and its viewpoint."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -207,31 +207,43 @@ class Locator(nn.Module):
         self.fine = BoxReader(width, depth, turns=3, knows_cuts=True)
         self.cuts = CutFinder()
 
-    def forward(self, patches: Patches, camera: Tensor, up: Tensor, up_is_exact: bool = False) -> Location:
-        """`up` [B, 3] is the top of the sensor's image, which is only a hint, unless `up_is_exact`."""
+    def forward(
+        self,
+        patches: Patches,
+        camera: Tensor,
+        up: Tensor,
+        trusted: float = 0,
+        weigh: Callable[[Cuts], Cuts] = lambda cuts: cuts,
+    ) -> Location:
+        """`up` [B, 3] is a hint, but is taken as it is if the first look agrees to within `trusted` degrees.
+
+        `weigh` adds what else is known of the cuts.
+        """
         rough = patches.rough_box(camera, up)
         nothing_stray = torch.zeros_like(patches.points[:, :SAMPLE, 0])
         look, turns = self.coarse(patches, Look(rough, nothing_stray, torch.zeros_like(up)), camera, SAMPLE)
         said_up, tensor = turns[:, :3], turns[:, 3:]
         with torch.no_grad():
-            if up_is_exact:
-                y = rotate(up[:, None], rough.axes)[:, 0]
-            else:
-                y = normalize(said_up + 1e-3 * rotate(up[:, None], rough.axes)[:, 0], dim=-1)
-                for _ in range(3):  # An up that hedges between two faces of a box settles on one.
-                    cube = (y[:, :, None, None] * y[:, None, :, None] * y[:, None, None, :]).flatten(1)
-                    y = normalize(0.3 * y + (tensor.view(-1, 3, 27) * cube[:, None]).sum(-1), dim=-1)
+            told = rotate(up[:, None], rough.axes)[:, 0]
+            y = normalize(said_up + 1e-3 * told, dim=-1)
+            for _ in range(3):  # An up that hedges between two faces of a box settles on one.
+                cube = (y[:, :, None, None] * y[:, None, :, None] * y[:, None, None, :]).flatten(1)
+                y = normalize(0.3 * y + (tensor.view(-1, 3, 27) * cube[:, None]).sum(-1), dim=-1)
+            exact = (y * normalize(told, dim=-1)).sum(-1, keepdim=True).clamp(
+                -1, 1
+            ).acos().rad2deg() < trusted
+            y = torch.where(exact, told, y)
             axes = rotate(axes_from(tensor, y, rough.enter(camera[:, None])[:, 0]), rough.axes.mT)
         first = look._replace(box=look.box._replace(axes=axes))
 
         swap = x_leads(first.box.enter(camera[:, None])[:, 0])
         box = first.box.detach().swapped(swap)
         cuts = self.cuts(box.enter(patches.points[:, :SAMPLE]), first.kept, box.enter(camera[:, None])[:, 0])
-        cuts = cuts._replace(normals=rotate(cuts.normals, box.axes.mT))
+        cuts = weigh(cuts._replace(normals=rotate(cuts.normals, box.axes.mT)))
         look, turns = self.fine(patches, Look(box, first.stray, cuts.best()), camera, patches.points.shape[1])
         x, y, z = box.axes.unbind(1)
         pitch, yaw, roll = (0.2 * turns[:, :, None]).unbind(1)
-        y, z, x = basis(y if up_is_exact else y + pitch * z + roll * x, z + yaw * x)
+        y, z, x = basis(torch.where(exact, y, y + pitch * z + roll * x), z + yaw * x)
         axes = torch.stack([torch.where(swap[:, None], -x, x), y, z], 1)
         look = look._replace(box=look.box._replace(axes=axes).swapped(swap))
         return Location(first, look, rough.axes, said_up, tensor, cuts)

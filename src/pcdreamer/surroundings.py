@@ -1,0 +1,58 @@
+"""What the rest of a depth frame tells of a masked object: what it stands on, and where it is hidden."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pcdreamer.depth import DepthFrame
+from pcdreamer.floor import Floor, find_support
+from pcdreamer.tree import Tree
+
+RAYS = 6000  # in the search for the floor
+# Lengths are in units of the scan's size.
+NEARBY = 1.3  # The floor is sought within this of the scan's middle.
+OWN = 0.03  # Nearer than this to the scan, a point is the object's.
+STEPS = np.array(
+    [0.015, 0.03, 0.05]
+)  # beyond the outline. Sensors often measure nothing right beside an edge.
+IN_FRONT = 0.05  # What is measured this much nearer hides the object.
+STRIP = 24  # points by each plane that touches the outline
+HIDDEN, OPEN = 8.0, -6.0  # what a whole strip adds to a cut's logit
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    frame: DepthFrame
+    points: np.ndarray  # [N, 3], a random sample of the object's
+
+    @cached_property
+    def size(self) -> float:
+        return float(np.linalg.norm(np.ptp(np.quantile(self.points, [0.02, 0.98], axis=0), axis=0))) + 1e-300
+
+    def floor(self, top: np.ndarray | None, rng: np.random.Generator) -> Floor | None:
+        middle = np.median(self.points, axis=0)
+        around = self.frame.within(middle, NEARBY * self.size, RAYS, rng)
+        apart = np.isinf(Tree.of(self.points).nearest(around, reach=OWN * self.size)[0][:, 0])
+        return find_support(self.points, around[apart], top, rng)
+
+    def cut_evidence(self, normals: np.ndarray, floor: Floor | None) -> np.ndarray:
+        """Logits [D] for planes [D, 3] through the camera that touch the scan, by what lies just beyond each.
+
+        Something nearer or the image's border speaks for a cut, and the floor or the background against it.
+        """
+        depths = -normals @ self.points.T
+        depths[depths < -1e-3 * self.size] = self.size  # strays, which the planes pass by
+        strip = np.argpartition(depths, min(STRIP, depths.shape[1]) - 1, axis=1)[:, :STRIP]
+        steps = STEPS[:, None, None] * self.size + np.take_along_axis(depths, strip, 1)
+        places = self.points[strip] + steps[..., None] * normals[:, None]
+
+        measured, outside = self.frame.on_rays(places)
+        hidden = measured[..., 2] < places[..., 2] - IN_FRONT * self.size
+        if floor is not None:
+            hidden &= floor.heights(measured) > floor.thickness + OWN * self.size
+        votes = np.where(hidden, HIDDEN, OPEN * np.isfinite(measured[..., 2]))
+        sides = np.unique(outside[0])
+        if not np.isin(-sides[sides > 0], sides).any():  # Else the image may just be cropped to the object.
+            votes[outside != 0] = HIDDEN
+        return np.take_along_axis(votes, (votes != 0).argmax(0)[None], 0)[0].mean(1)
