@@ -13,9 +13,7 @@ RAYS = 6000  # in the search for the floor
 # Lengths are in units of the scan's size.
 NEARBY = 1.3  # The floor is sought within this of the scan's middle.
 OWN = 0.03  # Nearer than this to the scan, a point is the object's.
-STEPS = np.array(
-    [0.015, 0.03, 0.05]
-)  # beyond the outline. Sensors often measure nothing right beside an edge.
+STEPS = np.array([0.015, 0.03, 0.05])  # beyond the outline, beside which sensors often measure nothing
 IN_FRONT = 0.05  # What is measured this much nearer hides the object.
 STRIP = 24  # points by each plane that touches the outline
 HIDDEN, OPEN = 8.0, -6.0  # what a whole strip adds to a cut's logit
