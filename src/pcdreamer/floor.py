@@ -110,7 +110,7 @@ def _supports(plane: Floor, points: np.ndarray, side_is_known: bool) -> bool:
 def _surrounds(plane: Floor, own: np.ndarray) -> bool:
     """Whether a plane's points lie all around the origin, unlike those of a table that only hides it."""
     turns = np.sort(np.arctan2(*plane.sides @ own.T))
-    return bool(np.diff(turns, append=turns[:1] + 2 * np.pi).max(initial=0) < WIDEST_GAP)
+    return bool(np.diff(turns, append=turns[:1] + 2 * np.pi).max() < WIDEST_GAP)
 
 
 def _foreground_reach(distances: np.ndarray) -> float:
@@ -149,8 +149,10 @@ def find_support(
     points: np.ndarray, around: np.ndarray, top: np.ndarray | None, rng: np.random.Generator
 ) -> Floor | None:
     """The floor under an object's points, among the points `around` it. The camera is at the origin."""
+    if not len(around):
+        return None
     middle = np.median(points, axis=0)
-    extent = 2 * np.linalg.norm((around if len(around) else points) - middle, axis=1).max()
+    extent = 2 * np.linalg.norm(around - middle, axis=1).max()
     points, around = ((cloud - middle) / extent for cloud in (points, around))
     for _ in range(2):  # The largest plane may be a wall.
         if len(around) < LEAST_AROUND or (plane := _bounding_plane(around, top, rng)) is None:

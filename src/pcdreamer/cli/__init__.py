@@ -45,15 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status = options.pop("command")(**options)
         sys.stdout.flush()
         return status
-    except InputError as error:
-        print(f"pcdreamer: {error}", file=sys.stderr)
-        return 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # The reader of a pipe has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except OSError as error:  # such as a full disk under the printed lines
+    except (InputError, OSError) as error:  # The disk under the printed lines may be full.
         print(f"pcdreamer: {error}", file=sys.stderr)
         return 1
 

@@ -229,9 +229,8 @@ class Locator(nn.Module):
             for _ in range(3):  # An up that hedges between two faces of a box settles on one.
                 cube = (y[:, :, None, None] * y[:, None, :, None] * y[:, None, None, :]).flatten(1)
                 y = normalize(0.3 * y + (tensor.view(-1, 3, 27) * cube[:, None]).sum(-1), dim=-1)
-            exact = (y * normalize(told, dim=-1)).sum(-1, keepdim=True).clamp(
-                -1, 1
-            ).acos().rad2deg() < trusted
+            cosine = (y * normalize(told, dim=-1)).sum(-1, keepdim=True).clamp(-1, 1)
+            exact = cosine.acos().rad2deg() < trusted
             y = torch.where(exact, told, y)
             axes = rotate(axes_from(tensor, y, rough.enter(camera[:, None])[:, 0]), rough.axes.mT)
         first = look._replace(box=look.box._replace(axes=axes))
