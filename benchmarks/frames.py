@@ -1,7 +1,8 @@
 """Measure what a whole depth frame adds to its masked points.
 
 frames.py MESHES puts each mesh (y up) of a folder on a floor among boxes, and prints mean scores. Every
-second frame is noisy, loses pixels beside edges, and has a mask that may be off by a pixel.
+second frame is noisy, loses pixels beside edges, and has a mask that may be off by a pixel. A loose mask is
+smoothed and grown by up to four pixels. In a smeared frame, half of the pixels are means of 3x3.
 """
 
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import trimesh
-from scipy.ndimage import gaussian_filter, maximum_filter
+from scipy.ndimage import gaussian_filter, maximum_filter, uniform_filter
 
 from pcdreamer import DepthFrame, complete, io, metrics
 from pcdreamer.render import rasterise
@@ -20,6 +21,7 @@ from pcdreamer.training.targets import make_target
 
 # The share of the object's pixels that each kind of frame hides.
 KINDS = {"upright": (0, 0), "lying": (0, 0), "behind a neighbour": (0.08, 0.4), "at the border": (0.08, 0.4)}
+KINDS |= {"loosely masked": (0, 0), "smeared": (0, 0)}
 
 
 def scenery(mesh, rng):
@@ -66,9 +68,15 @@ def shoot(mesh, kind, noisy, rng):
             depth, mask = depth[: end[0], : end[1]], mask[: end[0], : end[1]]
         if mask.sum() > 100 and KINDS[kind][0] <= 1 - mask.sum() / whole <= KINDS[kind][1] + 0.01:
             break
+    if kind == "loosely masked":
+        mask = gaussian_filter(mask.astype(float), rng.uniform(1, 3)) > rng.uniform(0.1, 0.4)
+    if kind == "smeared":
+        mixed = (gaussian_filter(rng.normal(size=depth.shape), 4) > 0) & (maximum_filter(depth, 3) < np.inf)
+        depth = np.where(mixed, uniform_filter(np.nan_to_num(depth, posinf=0), 3), depth)
     if noisy:
         waves, patches = (gaussian_filter(rng.normal(size=depth.shape), width) for width in (12, 4))
         lost = (maximum_filter(depth, 3) > depth + 0.06) & (patches > -0.03)
+        lost &= kind != "smeared"
         depth = np.where(lost, np.inf, depth) + rng.normal(0, 0.002, depth.shape) + 0.17 * waves
         mask = np.roll(mask, rng.integers(-1, 2, 2), (0, 1))
     return DepthFrame(depth, (focal, focal, cx, cy)).scan(mask), image

@@ -7,8 +7,9 @@ import trimesh
 from scipy.spatial import cKDTree
 
 import pcdreamer
-from pcdreamer import shapes
+from pcdreamer import DepthFrame, shapes
 from pcdreamer.mesh import Mesh
+from pcdreamer.render import rasterise
 from pcdreamer.sensor import photograph
 from pcdreamer.training.targets import make_target
 
@@ -72,3 +73,18 @@ def doubles():
     torch.set_default_dtype(torch.float64)
     yield
     torch.set_default_dtype(torch.float32)
+
+
+def shot(thing, *others, camera=(0.8, 1.2, 2.6), crop=np.s_[:, :], scale=1.0, pixels=120):
+    """The thing's masked scan in a frame that also shows the others, and the true up."""
+    own = as_mesh(thing)
+    image = photograph(own, np.float32(camera), pixels, margin=pixels + 10)
+    focal = 1 / (image.columns[1] - image.columns[0])
+    centre = -focal * np.array([image.columns[0], image.rows[0, 0]])
+    scene = as_mesh(thing, *others)
+    local = (scene.vertices - image.camera) @ image.axes.T
+    screen = np.column_stack([focal * local[:, :2] / local[:, 2:] + centre, -1 / local[:, 2]])
+    inverse, face = (part[crop] for part in rasterise(np.float32(screen), scene.faces, *image.depth.shape))
+    centre -= [crop[1].start or 0, crop[0].start or 0]
+    frame = DepthFrame(-scale / inverse.astype(float), (focal, focal, *centre))
+    return frame.scan((face >= 0) & (face < len(own.faces))), image.axes[:, 1]

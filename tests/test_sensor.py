@@ -47,7 +47,6 @@ def test_nothing_is_seen_beyond_a_scans_cut():
         image = photograph(BOX, CAMERA, 100)
         _occlude(image, BOX, rng)
         scan = image.scan()
-        cut += (
-            np.isclose(np.linalg.norm(scan.cut), 1) and abs(((scan.points - CAMERA) @ scan.cut).max()) < 1e-3
-        )
+        beyond = (scan.points[~scan.stray] - CAMERA) @ scan.cut
+        cut += np.isclose(np.linalg.norm(scan.cut), 1) and abs(beyond.max()) < 1e-3
     assert cut >= 5

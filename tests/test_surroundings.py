@@ -3,30 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
-from conftest import as_mesh, cuboid
+from conftest import cuboid, shot
 
 import pcdreamer
 from pcdreamer.pipeline import Completer
-from pcdreamer.render import rasterise
-from pcdreamer.sensor import photograph
 
 POST = cuboid((0.15, 0.9, 0.15), (0, 0, 0))  # Its points alone cannot tell where it ends.
 GROUND = cuboid((3, 1e-4, 3), (0, -0.45, 0))
-
-
-def shot(thing, *others, camera=(0.8, 1.2, 2.6), crop=np.s_[:, :], scale=1.0):
-    """The thing's masked scan in a frame that also shows the others, and the true up."""
-    own = as_mesh(thing)
-    image = photograph(own, np.float32(camera), 120, margin=130)
-    focal = 1 / (image.columns[1] - image.columns[0])
-    centre = -focal * np.array([image.columns[0], image.rows[0, 0]])
-    scene = as_mesh(thing, *others)
-    local = (scene.vertices - image.camera) @ image.axes.T
-    screen = np.column_stack([focal * local[:, :2] / local[:, 2:] + centre, -1 / local[:, 2]])
-    inverse, face = (part[crop] for part in rasterise(np.float32(screen), scene.faces, *image.depth.shape))
-    centre -= [crop[1].start or 0, crop[0].start or 0]
-    frame = pcdreamer.DepthFrame(-scale / inverse.astype(float), (focal, focal, *centre))
-    return frame.scan((face >= 0) & (face < len(own.faces))), image.axes[:, 1]
 
 
 def cut_of(scan):

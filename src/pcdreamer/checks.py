@@ -45,6 +45,8 @@ def checked_scan(given: Scan | ArrayLike | torch.Tensor) -> Scan:
     for name, column in columns.items():
         if column is not None and np.shape(column) != points.shape:
             raise InputError(f"{name} must have the points' shape, not {list(np.shape(column))}")
+    if scan.frame is not None and scan.labels is not None and scan.labels.shape != scan.frame.depth.shape:
+        raise InputError(f"labels must have the frame's shape, not {list(scan.labels.shape)}")
     kept: dict[str, Any] = {
         name: np.asarray(column)[rows] for name, column in columns.items() if column is not None
     }

@@ -26,16 +26,18 @@ class DepthFrame:
 
     def scan(self, mask: ArrayLike | None = None) -> Scan:
         """The measured points where `mask` is not zero, or all of them, row by row."""
-        return self._unproject(np.flatnonzero(self.depth if mask is None else self._labels(mask)))
+        labels = None if mask is None else self._labels(mask) != 0
+        return self._unproject(np.flatnonzero(self.depth if labels is None else labels), labels)
 
     def scans(self, mask: ArrayLike) -> dict[int, Scan]:
         """A scan for each non-zero label. That of a label with no measurement has no points."""
-        labels = self._labels(mask).ravel()
+        image = self._labels(mask).copy()
+        labels = image.ravel()
         pixels = np.flatnonzero(labels)
         # NumPy sorts 16-bit digits by radix, in linear time.
         pixels = pixels[np.lexsort(labels[pixels].astype("<i8").view("<u2").reshape(-1, 4).T)]
         groups = np.split(pixels, np.flatnonzero(np.diff(labels[pixels])) + 1)
-        return {int(labels[group[0]]): self._unproject(group) for group in groups if len(group)}
+        return {int(labels[group[0]]): self._unproject(group, image) for group in groups if len(group)}
 
     def sees_through(self, points: ArrayLike, margin: float) -> np.ndarray:
         """For each of [M, 3] points, whether the camera measured more than `margin` beyond it on its ray.
@@ -58,6 +60,10 @@ class DepthFrame:
         pixels, outside = self._project(points)
         depth = self.depth.flat[pixels] * (outside == 0)
         return points * (depth / np.where(depth > 0, points[..., 2], np.nan))[..., None], outside
+
+    def pixels(self, points: np.ndarray) -> np.ndarray:
+        """The rows and columns [N, 2] at which points were measured."""
+        return np.column_stack(np.divmod(self._project(points)[0], self.depth.shape[1]))
 
     def within(self, centre: np.ndarray, radius: float, count: int, rng: np.random.Generator) -> np.ndarray:
         """Measured points in a ball: those that `count` rays through random places in its cube meet."""
@@ -99,12 +105,12 @@ class DepthFrame:
             raise InputError("the mask's labels must be whole numbers")
         return mask
 
-    def _unproject(self, pixels: np.ndarray) -> Scan:
+    def _unproject(self, pixels: np.ndarray, labels: np.ndarray | None) -> Scan:
         fx, fy, cx, cy = self.intrinsics
         row, column = np.divmod(pixels[self.depth.flat[pixels] > 0], self.depth.shape[1])
         z = self.depth[row, column]
         points = np.column_stack([(column - cx) / fx * z, (row - cy) / fy * z, z])
-        return Scan(points, camera=np.zeros(3), up=np.array([0.0, -1.0, 0.0]), frame=self)
+        return Scan(points, camera=np.zeros(3), up=np.array([0.0, -1.0, 0.0]), frame=self, labels=labels)
 
 
 def pinhole(intrinsics: ArrayLike) -> tuple[float, float, float, float]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from pcdreamer.bleed import find_bleed
 from pcdreamer.completion import Assumptions, Source
 from pcdreamer.errors import InputError
 from pcdreamer.floor import Floor, find_floor
@@ -110,7 +111,12 @@ def frame(
     if floor is not None:
         above = np.flatnonzero(floor.clears(scan.points))
         (points, rows), floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)
-    around = None if scan.frame is None else Surroundings(scan.frame, points[:OUTLINED])
+    sampled, around = len(rows), None
+    if scan.frame is not None:
+        own = ~find_bleed(scan.frame, scan.labels, points)
+        if np.count_nonzero(own) >= MIN_POINTS:
+            points, rows = points[own], rows[own]
+        around = Surroundings(scan.frame, points[:OUTLINED])
     if floor is None and seek_floor and around is not None:
         floor = around.floor(top() if up is None else up, rng.spawn(1)[0])
     if floor is not None and up is None:
@@ -155,7 +161,7 @@ def frame(
     kept = located.kept[0, : len(rows)].cpu().numpy()
     axes, centre, extents = (part[0].double().cpu().numpy() for part in look.box)
     upright = hint if up_from == "floor" else axes[1]
-    strays = np.count_nonzero(~kept) * max((len(scan.points) - floor_points) / size, 1)
+    strays = (sampled - np.count_nonzero(kept)) * max((len(scan.points) - floor_points) / size, 1)
     return FramedScan(
         located=located,
         points=located.points[0, : len(rows)].cpu().numpy()[kept],

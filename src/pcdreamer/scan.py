@@ -32,3 +32,4 @@ class Scan:
     camera: np.ndarray | None = None  # [3], where the sensor stood
     up: np.ndarray | None = None  # [3], the top of the sensor: a hint, since sensors tilt
     frame: DepthFrame | None = None  # the whole image that the points were cut from
+    labels: np.ndarray | None = None  # [H, W], the mask that cut them, with one value for all of them

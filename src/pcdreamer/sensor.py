@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.ndimage import maximum_filter, minimum_filter, uniform_filter
+from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter, uniform_filter
 
 from pcdreamer.mesh import Mesh
 from pcdreamer.render import rasterise
@@ -137,6 +137,35 @@ def _lose_part(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     image.drop((image.face >= start) & (image.face < start + length))
 
 
+def _background(image: DepthImage, mesh: Mesh, rng: Generator) -> np.ndarray:
+    """The depth of the floor, and often of whatever stands behind the object."""
+    fall = np.maximum(-image.along_rays(image.axes[:, 1]), 1e-6)
+    height = image.camera[1] - mesh.vertices[:, 1].min()
+    gap = log_uniform(rng, 0.05, 2.5)
+    behind = ((mesh.vertices - image.camera) @ image.axes[2]).max() + gap
+    behind = behind + rng.uniform(0, min(gap / 2, 0.15)) * _smooth_noise(image, rng, 6)
+    floor = height / fall if height > 0 else np.full_like(fall, np.inf)
+    return np.minimum(floor, behind) if rng.random() < 0.6 else np.where(floor < behind, floor, np.inf)
+
+
+def _smear(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
+    """Time-of-flight pixels and smoothed depth mix the outline with the background, which draws a veil."""
+    solid = image.face >= 0
+    scene = np.where(solid, image.depth, _background(image, mesh, rng))
+    seen, width = np.isfinite(scene), log_uniform(rng, 0.35, 1.3)
+    sharp = np.where(seen, scene, 0)
+    mixed = gaussian_filter(sharp, width) / (gaussian_filter(seen.astype(np.float32), width) + 1e-9)
+    if rng.random() < 0.4:
+        mixed += (mixed - sharp) * rng.uniform(-1, 1, sharp.shape)
+    mask = maximum_filter(solid, rng.integers(1, 6))
+    mask = np.roll(mask, rng.integers(-1, 2, 2) * (rng.random() < 0.5), (0, 1))
+    mask &= seen & (_smooth_noise(image, rng, int(rng.choice([8, 20, 50]))) > rng.uniform(-3, 0.7))
+    stray = mask & (~solid | (np.abs(mixed - sharp) > 0.025))
+    if np.count_nonzero(stray) < 0.5 * np.count_nonzero(np.isfinite(image.depth)):
+        image.depth[mask] = mixed[mask]
+        image.stray |= stray
+
+
 def _bleed(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     """A mask that is too large or misplaced lets in the floor, and whatever stands behind."""
     solid = image.face >= 0
@@ -145,13 +174,7 @@ def _bleed(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     else:
         mask = np.roll(maximum_filter(solid, rng.integers(1, 6)), rng.integers(-3, 4, 2), (0, 1))
         mask &= _smooth_noise(image, rng, 6) > rng.uniform(-2, 0.8)
-    fall = np.maximum(-image.along_rays(image.axes[:, 1]), 1e-6)
-    height = image.camera[1] - mesh.vertices[:, 1].min()
-    gap = log_uniform(rng, 0.05, 2.5)
-    behind = ((mesh.vertices - image.camera) @ image.axes[2]).max() + gap
-    behind = behind + rng.uniform(0, min(gap / 2, 0.15)) * _smooth_noise(image, rng, 6)
-    floor = height / fall if height > 0 else np.full_like(fall, np.inf)
-    background = np.minimum(floor, behind) if rng.random() < 0.6 else np.where(floor < behind, floor, np.inf)
+    background = _background(image, mesh, rng)
     mask &= ~solid & np.isinf(image.depth)
     if rng.random() < 0.5:  # The projector's shadow leaves a gap beside the object.
         mask &= ~np.roll(solid, rng.integers(-2, 3, 2), (0, 1))
@@ -207,8 +230,15 @@ def _occlude(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
         ranked[int(start * len(ranked))] if start else -np.inf,
         ranked[int((start + share) * len(ranked))],
     )
+    own = np.isfinite(image.depth) & ~image.stray
+    front = image.depth[own].min()
     if image.drop((side >= low) & (side < high)) and not start:
         image.cut = np.array([-cosine, -sine, high], np.float32) @ image.axes / np.hypot(1, high)
+        if rng.random() < 0.12:  # The mask takes in a ribbon of the occluder.
+            width = rng.uniform(0.5, 4) * (image.columns[1] - image.columns[0])
+            ribbon = own & (side < high) & (side > high - width)
+            depth = front - log_uniform(rng, 0.05, 0.6) + 0.03 * _smooth_noise(image, rng, 3)
+            image.depth[ribbon], image.stray[ribbon] = depth.clip(front / 2)[ribbon], True
 
 
 def _ripple(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
@@ -248,6 +278,7 @@ FAULTS = (
     (_blur, 0.4),
     (_lose_patches, 0.3),
     (_lose_part, 0.12),
+    (_smear, 0.4),
     (_neighbour, 0.4),
     (_bleed, 0.45),
     (_clutter, 0.15),

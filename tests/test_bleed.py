@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import trimesh
+from conftest import cuboid, shot
+from scipy.ndimage import maximum_filter, uniform_filter
+
+import pcdreamer
+from pcdreamer.bleed import find_bleed
+from pcdreamer.pipeline import Completer
+
+GROUND, WALL = cuboid((4, 1e-4, 4), (0, -0.3, 0)), cuboid((4, 3, 1e-4), (0, 1, -0.4))
+BALL = trimesh.creation.icosphere(radius=0.3)
+
+
+def bleed_of(scan):
+    order = np.random.default_rng(0).permutation(len(scan.points))
+    return find_bleed(scan.frame, scan.labels, scan.points[order])[np.argsort(order)]
+
+
+def off_the_ball(scan, points):
+    """How far points lie from the ball, which is fitted to its exact scan."""
+    exact = scan.points
+    centre = np.linalg.lstsq(np.column_stack([2 * exact, np.ones(len(exact))]), (exact**2).sum(1))[0][:3]
+    return np.abs(np.linalg.norm(points - centre, axis=1) - 0.3)
+
+
+@pytest.mark.parametrize(("pixels", "scale"), [(40, 1), (120, 1000), (500, 1)])
+def test_ribbons_of_the_wall_the_floor_and_an_occluder_are_set_aside(pixels, scale):
+    occluder = cuboid((0.5, 1, 0.05), (0.55, 0.2, 0.45))
+    exact, _ = shot(BALL, GROUND, WALL, occluder, pixels=pixels, scale=scale)
+    loose = exact.frame.scan(maximum_filter(exact.labels, 2 * pixels // 40 + 1))
+    own, found = exact.labels[loose.labels], bleed_of(loose)
+    assert own.mean() < 0.92 and found[~own].mean() > 0.95 and found[own].mean() < 0.005
+
+
+def test_a_loose_mask_gives_the_same_object_and_its_strays_are_counted():
+    exact, _ = shot(BALL, GROUND, WALL)
+    loose = exact.frame.scan(maximum_filter(exact.labels, 9))
+    result = pcdreamer.complete(loose)
+    assert np.quantile(off_the_ball(exact, result.points[result.observed]), 0.995) < 0.01
+    assert result.assumed.stray_points == pytest.approx(len(loose.points) - len(exact.points), rel=0.05)
+
+
+def test_each_label_is_cleaned_of_its_neighbour():
+    exact, _ = shot(BALL, WALL)
+    labels = np.where(maximum_filter(exact.labels, 7), 300, 7)
+    scan = exact.frame.scans(labels)[300]
+    labels[:] = 0
+    assert np.count_nonzero(~bleed_of(scan)) == pytest.approx(len(exact.points), rel=0.01)
+
+
+@pytest.mark.parametrize("masked", [True, False])
+def test_pixels_that_fly_between_the_object_and_the_background_are_set_aside(masked):
+    exact, _ = shot(BALL, cuboid((4, 3, 1e-4), (0, 0, -1)))
+    smeared = pcdreamer.DepthFrame(uniform_filter(exact.frame.depth, 3), exact.frame.intrinsics)
+    scan = smeared.scan(exact.labels)
+    gaps = off_the_ball(exact, scan.points)
+    far, near = gaps > 0.05, gaps < 0.01
+    found = bleed_of(scan if masked else replace(scan, labels=None))
+    assert far.sum() > 300 and found[far].mean() > 0.95 and found[near].mean() < 0.01
+
+
+def test_thin_legs_a_blade_on_the_floor_and_a_grazing_side_are_kept():
+    legs = [cuboid((0.012, 0.6, 0.012), (x, 0, z)) for x in (-0.3, 0.3) for z in (-0.2, 0.2)]
+    table = trimesh.util.concatenate([cuboid((0.7, 0.02, 0.5), (0, 0.3, 0)), *legs])
+    assert bleed_of(shot(table, GROUND, WALL)[0]).mean() < 0.005
+    blade = cuboid((0.9, 0.002, 0.04), (0, -0.299, 0))
+    assert not bleed_of(shot(blade, GROUND)[0]).any()
+    grazed, _ = shot(cuboid((0.5, 0.6, 0.6)), GROUND, camera=(0.4, 0.1, 2.6))
+    assert np.ptp(grazed.points[:, 2]) > 0.4 and bleed_of(grazed).mean() < 0.005
+
+
+def test_labels_of_another_size_are_refused():
+    scan, _ = shot(BALL)
+    with pytest.raises(pcdreamer.InputError, match="frame's shape"):
+        Completer().frame(replace(scan, labels=scan.labels[1:]))
