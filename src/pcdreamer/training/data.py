@@ -19,6 +19,7 @@ from pcdreamer.mesh import Mesh
 from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.sensor import SimulatedScan, depth_scan, log_uniform, random_camera
 from pcdreamer.training.config import TrainConfig
+from pcdreamer.training.handling import handled
 from pcdreamer.training.targets import make_target
 
 
@@ -96,11 +97,12 @@ def any_scan(mesh: Mesh, surface: np.ndarray, rng: Generator) -> SimulatedScan:
     if sum(np.count_nonzero(~scan.stray) for scan in scans) < 30:
         scans = [_crop(surface, rng)]
     points, stray = np.concatenate([s.points for s in scans]), np.concatenate([s.stray for s in scans])
-    chance = rng.random()
+    scan, chance = handled(scans[0]._replace(points=points, stray=stray), rng), rng.random()
+    points, stray = scan.points, scan.stray
     count = log_uniform(rng, 50, 500) if chance < 0.02 else rng.uniform(500, 4000) if chance < 0.3 else POINTS
     rows = np.resize(rng.permutation(len(points))[: int(count)], POINTS)
     cut = (scans[0].cut * (len(scans) == 1)).astype(np.float32)
-    return scans[0]._replace(points=points.take(rows, axis=0).astype(np.float32), stray=stray[rows], cut=cut)
+    return scan._replace(points=points.take(rows, axis=0).astype(np.float32), stray=stray[rows], cut=cut)
 
 
 def _told(scan: SimulatedScan, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
