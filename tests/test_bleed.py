@@ -72,6 +72,11 @@ def test_thin_legs_a_blade_on_the_floor_and_a_grazing_side_are_kept():
     assert np.ptp(grazed.points[:, 2]) > 0.4 and bleed_of(grazed).mean() < 0.005
 
 
+def test_two_grazing_faces_are_no_veil_where_nothing_shows_behind_the_other_sides():
+    cupboard, _ = shot(cuboid((0.3, 0.6, 0.9)), camera=(0.3, 0.45, 2))
+    assert np.ptp(cupboard.points[:, 2]) > 0.7 and not bleed_of(cupboard).any()
+
+
 def test_labels_of_another_size_are_refused():
     scan, _ = shot(BALL)
     with pytest.raises(pcdreamer.InputError, match="frame's shape"):

@@ -87,7 +87,7 @@ def _veil(depth: np.ndarray, pixels: np.ndarray, ways: np.ndarray, least: float)
     """Which pixels fly between a nearer and a farther one.
 
     A face seen at a grazing angle looks the same, and is worth keeping. So they count only where steps on
-    most sides of the object have them.
+    most sides of the object have them, and on two opposite ones.
     """
     flying, shares = np.zeros(len(pixels), bool), []
     for way in ways:
@@ -95,9 +95,10 @@ def _veil(depth: np.ndarray, pixels: np.ndarray, ways: np.ndarray, least: float)
         depths = depth.flat[np.ravel_multi_index(line, depth.shape, mode="clip")]
         before, after, further = (np.diff(depths, axis=0) > least) & (depths[:-1] > 0)
         flying |= before & after
-        if np.count_nonzero(brink := after & ~before) > 15:
-            shares.append(further[brink].mean())
-    return flying & bool(shares and np.quantile(shares, 0.5, method="lower") > VEILED)
+        brink = after & ~before
+        shares.append(further[brink].mean() if np.count_nonzero(brink) > 15 else np.nan)
+    veiled, sharp = np.greater(shares, VEILED), np.less_equal(shares, VEILED)
+    return flying & ((veiled[:2] & veiled[2:]).any() and veiled.sum() > sharp.sum())
 
 
 def find_bleed(frame: DepthFrame, labels: np.ndarray | None, points: np.ndarray) -> np.ndarray:
