@@ -58,7 +58,13 @@ def _misfit(
 
 @kernel()
 def _ribbons(
-    depth: np.ndarray, own: np.ndarray, pixels: np.ndarray, ways: np.ndarray, across: float, size: float
+    depth: np.ndarray,
+    own: np.ndarray,
+    pixels: np.ndarray,
+    ways: np.ndarray,
+    across: float,
+    flat: float,
+    step: float,
 ) -> np.ndarray:
     """Which pixels lie on a surface that goes on outside the mask, and ends at a step inside it."""
     found = np.zeros(len(pixels), np.bool_)
@@ -70,9 +76,9 @@ def _ribbons(
             if found[index] or (far[1] and near[1]):  # deep inside the mask
                 continue
             misfit, slope = _misfit(depth, own, pixel, way, widest, beyond)
-            if misfit > FLAT * size:
+            if misfit > flat:
                 continue
-            last, least = 0.0, max(2 * misfit, size * max(STEP, STEEP / across))
+            last, least = 0.0, max(2 * misfit, step)
             for k in range(1, widest + 1):
                 deeper, inside = _walk(depth, own, pixel, way, -k)
                 if inside:
@@ -108,7 +114,8 @@ def find_bleed(frame: DepthFrame, labels: np.ndarray | None, points: np.ndarray)
     size = np.hypot(*extents / frame.intrinsics[1::-1]) * np.median(points[:2048, 2])
     stride = max(1, round(np.hypot(*extents) / STRIDES))
     across = np.hypot(*extents) / stride
-    found = _veil(frame.depth, pixels, stride * WAYS[:4], size * max(STEP, STEEP / across))
+    ways, step = stride * WAYS, size * max(STEP, STEEP / across)
+    found = _veil(frame.depth, pixels, ways[:4], step)
     if labels is not None:
-        found |= _ribbons(frame.depth, labels == labels[*pixels[0]], pixels, stride * WAYS, across, size)
+        found |= _ribbons(frame.depth, labels == labels[*pixels[0]], pixels, ways, across, FLAT * size, step)
     return found

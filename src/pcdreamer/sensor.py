@@ -223,14 +223,14 @@ def _occlude(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     side = cosine * image.columns + sine * image.rows
     if rng.random() < 0.25:
         side = side + rng.uniform(0, 0.15) * np.ptp(side) * _smooth_noise(image, rng, 4)
-    ranked = np.sort(side[np.isfinite(image.depth) & ~image.stray])
+    own = np.isfinite(image.depth) & ~image.stray
+    ranked = np.sort(side[own])
     share = rng.triangular(0.02, 0.18, 0.38)
     start = 0 if rng.random() < 0.88 else rng.uniform(0, 1 - share)
     low, high = (
         ranked[int(start * len(ranked))] if start else -np.inf,
         ranked[int((start + share) * len(ranked))],
     )
-    own = np.isfinite(image.depth) & ~image.stray
     front = image.depth[own].min()
     if image.drop((side >= low) & (side < high)) and not start:
         image.cut = np.array([-cosine, -sine, high], np.float32) @ image.axes / np.hypot(1, high)
