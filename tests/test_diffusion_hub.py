@@ -89,6 +89,8 @@ def hub(tmp_path_factory, tmp_path, monkeypatch):
         aim_at(monkeypatch, server.server_port)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        for wait in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):  # The environment's may be years.
+            monkeypatch.setattr(constants, wait, 30)
         for flag in ("HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_XET"):
             monkeypatch.setattr(constants, flag, True)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
