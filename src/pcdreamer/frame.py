@@ -15,12 +15,12 @@ from pcdreamer.floor import Floor, find_floor
 from pcdreamer.model import Model
 from pcdreamer.nets.cuts import Cuts
 from pcdreamer.nets.dreamer import POINTS
-from pcdreamer.nets.locator import PATCHES, Located, Patches
+from pcdreamer.nets.locator import PATCHES, Located, Look, Patches
 from pcdreamer.scan import MIN_POINTS, Scan
 from pcdreamer.surroundings import Surroundings
+from pcdreamer.upright import image_top, likelier_up
 from pcdreamer.viewpoint import (
     estimate_poses,
-    image_top,
     in_camera_frame,
     near_origin,
     on_pixel_rays,
@@ -102,11 +102,11 @@ def frame(
     if camera is None and (not in_doubt or in_camera_frame(points)):
         camera, camera_from = np.zeros(3), "origin"
 
-    def top() -> np.ndarray | None:
-        return scan.up if scan.up is not None else image_top(camera, points)
+    def upward() -> np.ndarray | None:
+        return image_top(scan, camera, points) if up is None else up
 
     up_from: Source = "estimated" if up is None else "given"
-    floor = find_floor(points, camera, top() if up is None else up, rng) if seek_floor else None
+    floor = find_floor(points, camera, upward(), rng) if seek_floor else None
     floor_points = 0
     if floor is not None:
         above = np.flatnonzero(floor.clears(scan.points))
@@ -118,7 +118,7 @@ def frame(
             points, rows = points[own], rows[own]
         around = Surroundings(scan.frame, points[:OUTLINED])
     if floor is None and seek_floor and around is not None:
-        floor = around.floor(top() if up is None else up, rng.spawn(1)[0])
+        floor = around.floor(upward(), rng.spawn(1)[0])
     if floor is not None and up is None:
         up, up_from = floor.normal, "floor"
 
@@ -131,7 +131,7 @@ def frame(
         return torch.from_numpy(vectors.clip(-FARTHEST, FARTHEST)).float()[None].to(model.device)
 
     patches = Patches.of(tensor((points - middle) / radius))
-    hint = top() if up is None else up
+    hint = upward()
     if in_doubt or hint is None:
         normals = None if scan.normals is None else scan.normals[rows]
         for place, likely_up in estimate_poses(model.viewfinder, patches, normals):  # noqa: B007
@@ -141,13 +141,10 @@ def frame(
         if in_doubt:
             agreed = agreed or origin_is_clearer(estimate, points)
             camera, camera_from = (np.zeros(3), "origin") if agreed else (estimate, "estimated")
-        if up is None:
-            hint = scan.up if camera_from == "estimated" else top()
-        hint = likely_up if hint is None else hint
+            hint = upward()
     assert camera is not None
     away = (camera - middle) / radius
     eye = tensor(away * min(1, FARTHEST / (np.abs(away).max() + 1e-9)))
-    upward = tensor(hint / (np.abs(hint).max() + 1e-300))
 
     def weigh(cuts: Cuts) -> Cuts:
         if around is None or camera.any():  # Cuts pass through the camera, which must be the frame's own.
@@ -155,12 +152,18 @@ def frame(
         evidence = around.cut_evidence(cuts.normals[0].double().cpu().numpy(), floor)
         return cuts._replace(logits=cuts.logits + tensor(np.append(evidence, 0)))
 
-    look = model.locator(patches, eye, upward, TRUSTED[up_from], weigh).best
+    def locate(top: np.ndarray) -> Look:
+        told = tensor(top / (np.abs(top).max() + 1e-300))
+        return model.locator(patches, eye, told, TRUSTED[up_from], weigh).best
+
+    look = locate(likely_up if hint is None else hint)
+    if hint is None and (side := likelier_up(look.box.axes[0].cpu().numpy(), likely_up, -away)) is not None:
+        look = locate(side)
 
     located = Located.of(look, patches.points, eye)
     kept = located.kept[0, : len(rows)].cpu().numpy()
     axes, centre, extents = (part[0].double().cpu().numpy() for part in look.box)
-    upright = hint if up_from == "floor" else axes[1]
+    upright = floor.normal if floor is not None and up_from == "floor" else axes[1]
     strays = (sampled - np.count_nonzero(kept)) * max((len(scan.points) - floor_points) / size, 1)
     return FramedScan(
         located=located,

@@ -12,7 +12,7 @@ MOST_HIDDEN = 0.25  # of the points, from any place that can be the camera
 FORWARD = np.array([0.0, 0, 1])  # in a camera's own frame
 
 
-def _degrees(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def degrees(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     cosine = (a * b).sum(-1) / (np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1) + 1e-300)
     return np.degrees(np.arccos(cosine.clip(-1, 1)))
 
@@ -21,7 +21,7 @@ def hidden_share(camera: np.ndarray, points: np.ndarray) -> float:
     """The share of points that lie on nearly one ray with a distant point; 1 if they surround the camera."""
     rays = points[:SAMPLE] - camera
     middle = np.median(rays, axis=0)
-    if np.quantile(_degrees(rays, middle), 0.95) > 60:
+    if np.quantile(degrees(rays, middle), 0.95) > 60:
         return 1.0
     distance = np.linalg.norm(rays, axis=1) + 1e-300
     directions = Tree.of(rays / distance[:, None])
@@ -30,16 +30,14 @@ def hidden_share(camera: np.ndarray, points: np.ndarray) -> float:
     return float(np.mean(np.abs(distance[near[:, 1]] - distance) > 0.1 * radius + 8 * gaps[:, 1] * distance))
 
 
-def image_top(camera: np.ndarray | None, points: np.ndarray) -> np.ndarray | None:
-    """The top of the image, where the points lie as in a camera's own frame: along +z, with y down."""
-    if camera is None or _degrees(np.median(points[: SAMPLE // 4], axis=0) - camera, FORWARD) > 45:
-        return None
-    return np.array([0.0, -1, 0])
+def lies_ahead(points: np.ndarray, forward: np.ndarray = FORWARD) -> bool:
+    """Whether a camera at the origin that looks `forward` could have the points in view."""
+    return bool(degrees(np.median(points[: SAMPLE // 4], axis=0), forward) <= 45)
 
 
 def in_camera_frame(points: np.ndarray) -> bool:
     """Whether the points are like a depth image's: ahead of the origin, and all in plain view of it."""
-    return image_top(np.zeros(3), points) is not None and hidden_share(np.zeros(3), points) < 0.07
+    return lies_ahead(points) and hidden_share(np.zeros(3), points) < 0.07
 
 
 def _lined_up(values: np.ndarray, depths: np.ndarray) -> bool:
@@ -65,7 +63,7 @@ def near_origin(estimate: np.ndarray, points: np.ndarray) -> bool:
     """Whether the network's `estimate` of the camera is the origin, within its usual error."""
     middle = np.median(points[:SAMPLE], axis=0)
     alike = 0.25 < np.linalg.norm(estimate - middle) / (np.linalg.norm(middle) + 1e-300) < 4
-    return bool(alike and _degrees(estimate - middle, -middle) < 15)
+    return bool(alike and degrees(estimate - middle, -middle) < 15)
 
 
 def origin_is_clearer(estimate: np.ndarray, points: np.ndarray) -> bool:
@@ -74,7 +72,7 @@ def origin_is_clearer(estimate: np.ndarray, points: np.ndarray) -> bool:
     Occlusion cannot tell front from back, so outside a camera's own frame it only corrects the estimate.
     """
     origin, middle = np.zeros(3), np.median(points[:SAMPLE], axis=0)
-    if _degrees(estimate - middle, -middle) > 40 and image_top(origin, points) is None:
+    if degrees(estimate - middle, -middle) > 40 and not lies_ahead(points):
         return False
     return hidden_share(origin, points) < min(hidden_share(estimate, points) + 0.005, MOST_HIDDEN)
 
