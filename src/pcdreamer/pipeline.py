@@ -24,6 +24,7 @@ from pcdreamer.model import BUILTIN, Model, pick_device, pick_dtype
 from pcdreamer.priors import StoredViews, make_prior
 from pcdreamer.refine import refine
 from pcdreamer.scan import Scan
+from pcdreamer.selection import select
 from pcdreamer.views import Views
 
 MAX_RESULT = 2_000_000
@@ -131,7 +132,9 @@ class Completer:
     def frame(self, points: Points) -> FramedScan:
         with self._running():
             scan, rng = checked_scan(points), self.rng(FRAMING)
-            return frame(self.model, scan, self.camera, self.up, self.count, rng, seek_floor=self.floor)
+            return frame(
+                self.model, select(scan, self.camera, self.up, self.count, rng, seek_floor=self.floor)
+            )
 
     def dream(self, framed: FramedScan) -> Views | None:
         with self._running():

@@ -22,6 +22,7 @@ from pcdreamer.model import Model
 from pcdreamer.nets.fuser import NEAR
 from pcdreamer.refine import evidence_on
 from pcdreamer.scan import Scan
+from pcdreamer.selection import select
 from pcdreamer.surface.cells import unit
 from pcdreamer.training.config import TrainConfig
 from pcdreamer.training.data import Batch, Batches
@@ -52,7 +53,7 @@ def _rows(model: Model, batch: Batch) -> Rows:
     scan, camera, up, truth = (
         part[0].double().numpy() for part in (batch.points, batch.told_camera, batch.told_up, batch.surface)
     )
-    framed = frame(model, Scan(scan, camera=camera, up=up), None, None, 1, rng)
+    framed = frame(model, select(Scan(scan, camera=camera, up=up), None, None, 1, rng))
     surface = torch.from_numpy(
         np.hstack([framed.from_source(truth[:, :3]), truth[:, 3:] @ unit(framed.axes).T])
     ).float()

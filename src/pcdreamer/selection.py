@@ -1,0 +1,128 @@
+"""Which of a scan's points the networks get, and what is known of the camera and up before they look."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcdreamer.bleed import find_bleed
+from pcdreamer.completion import Source
+from pcdreamer.errors import InputError
+from pcdreamer.floor import Floor, find_floor
+from pcdreamer.scan import MIN_POINTS, Scan
+from pcdreamer.surroundings import Surroundings
+from pcdreamer.tree import Tree
+from pcdreamer.upright import image_top
+from pcdreamer.viewpoint import in_camera_frame, on_pixel_rays
+
+SAMPLE = 20_000  # Only this many points are looked at, unless the result needs more.
+OUTLINED = 2048  # of them stand for the object in its depth frame
+COMPANY = 4  # A point is alone if it has fewer neighbours than this
+ALONE = 5  # within this many times the distance at which half of the points have them.
+FEWEST = 3  # lone strays that show a scan to have outliers
+
+
+@dataclass(frozen=True)
+class Selection:
+    scan: Scan
+    points: np.ndarray  # [N, 3], shuffled and distinct
+    rows: np.ndarray  # [N], theirs in the scan
+    drawn: int  # how many there were before any stray was set aside
+    weight: float  # how many of the scan's points each stands for
+    camera: np.ndarray | None
+    camera_from: Source
+    in_doubt: bool  # The viewfinder has the last word on the camera.
+    up: np.ndarray | None
+    up_from: Source
+    floor: Floor | None
+    floor_points: int
+    around: Surroundings | None
+
+    def without(self, strays: np.ndarray) -> "Selection":
+        """The same without the points marked [N], unless too few would be left."""
+        if np.count_nonzero(~strays) < MIN_POINTS:
+            return self
+        return replace(self, points=self.points[~strays], rows=self.rows[~strays])
+
+    def outliers(self, kept: np.ndarray) -> np.ndarray:
+        """The points [N] that stand alone, if the network has `kept` [N] less than half of those.
+
+        It sees too few neighbours to catch every outlier. But in a scan without any, lone points are all
+        that shows of a wire or of a face at a grazing angle.
+        """
+        if np.count_nonzero(~kept) < FEWEST:
+            return np.zeros_like(kept)
+        tree = Tree.of(self.points)
+        gaps = tree.nearest_to(tree, COMPANY + 1)[0][:, -1]
+        alone = gaps > ALONE * np.median(gaps)
+        caught = np.count_nonzero(alone & ~kept)
+        return alone & (caught >= FEWEST and caught > np.count_nonzero(alone & kept))
+
+
+def _sample(
+    points: np.ndarray, among: np.ndarray | None, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `count` distinct points, shuffled, and their rows."""
+    total = len(points if among is None else among)
+    rows = rng.choice(total, min(total, count), replace=False)
+    rows = rows if among is None else among[rows]
+    points = points[rows]
+    bits = points.view(np.uint64)
+    keys = bits[:, 0] ^ (bits[:, 1] >> 21 | bits[:, 1] << 43) ^ (bits[:, 2] >> 42 | bits[:, 2] << 22)
+    firsts = np.sort(np.unique(keys, return_index=True)[1])
+    if len(firsts) < MIN_POINTS:
+        raise InputError(f"too few points: {len(firsts)} distinct, and at least {MIN_POINTS} are needed")
+    return points.take(firsts, 0), rows[firsts]
+
+
+def select(
+    scan: Scan,
+    camera: np.ndarray | None,
+    up: np.ndarray | None,
+    count: int,
+    rng: np.random.Generator,
+    *,
+    seek_floor: bool = True,
+) -> Selection:
+    """Select for a result of `count` points. `camera` and `up` override whatever else is known."""
+    size = max(SAMPLE, 3 * count // 2)
+    points, rows = _sample(scan.points, None, size, rng)
+    camera_from: Source = "given"
+    if camera is None and scan.camera is not None:
+        camera, camera_from = scan.camera, "file"
+    in_doubt = camera is None and not on_pixel_rays(points)
+    if camera is None and (not in_doubt or in_camera_frame(points)):
+        camera, camera_from = np.zeros(3), "origin"
+
+    top = image_top(scan, camera, points) if up is None else up
+    floor = find_floor(points, camera, top, rng) if seek_floor else None
+    floor_points = 0
+    if floor is not None:
+        above = np.flatnonzero(floor.clears(scan.points))
+        (points, rows), floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)
+    drawn, around = len(rows), None
+    if scan.frame is not None:
+        own = ~find_bleed(scan.frame, scan.labels, points)
+        if np.count_nonzero(own) >= MIN_POINTS:
+            points, rows = points[own], rows[own]
+        around = Surroundings(scan.frame, points[:OUTLINED])
+    if floor is None and seek_floor and around is not None:
+        floor = around.floor(top, rng.spawn(1)[0])
+    up_from: Source = "estimated" if up is None else "given"
+    if floor is not None and up is None:
+        up, up_from = floor.normal, "floor"
+    weight = max((len(scan.points) - floor_points) / size, 1)
+    return Selection(
+        scan,
+        points,
+        rows,
+        drawn,
+        weight,
+        camera,
+        camera_from,
+        in_doubt,
+        up,
+        up_from,
+        floor,
+        floor_points,
+        around,
+    )
