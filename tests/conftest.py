@@ -13,6 +13,8 @@ from pcdreamer.render import rasterise
 from pcdreamer.sensor import photograph
 from pcdreamer.training.targets import make_target
 
+ALIKE = 0.005  # Two even samples of one surface lie about 0.003 apart.
+
 
 def as_mesh(*parts):
     joined = trimesh.util.concatenate(parts)

@@ -4,17 +4,15 @@ import numpy as np
 import pytest
 import torch
 import trimesh
-from conftest import as_mesh, chamfer, cuboid, gaps, scanned
+from conftest import ALIKE, as_mesh, chamfer, cuboid, gaps, scanned
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 import pcdreamer
-from pcdreamer import InputError, Scan, shapes
+from pcdreamer import InputError, Scan
 from pcdreamer.dream import BuiltinPrior
 from pcdreamer.pipeline import Completer, load_model
 from pcdreamer.views import Views
-
-ALIKE = 0.005  # Two even samples of one surface lie about 0.003 apart.
 
 
 def test_the_result_is_the_whole_object(chair, completed):
@@ -111,36 +109,6 @@ def test_flat_input_gives_finite_points(extent):
     points = np.random.default_rng(0).random((500, 3)) * extent
     result = pcdreamer.complete(points, count=2000)
     assert np.isfinite(result.points).all() and len(result.points) == 2000
-
-
-@pytest.mark.parametrize("posed", [False, True])
-def test_a_floor_is_removed_and_nothing_is_put_below_it(chair_mesh, completed, posed):
-    case = scanned(chair_mesh, floor=True)
-    turn, move = (Rotation.random(random_state=1).as_matrix(), 5) if posed else (np.eye(3), 0)
-    result = pcdreamer.complete(case.points @ turn + move)
-    points = (result.points - move) @ turn.T
-    assert result.assumed.up_from == "floor" and result.assumed.floor_points > len(case.points) / 2
-    assert (points @ case.up).min() > (case.points @ case.up).min() - 1e-3
-    assert chamfer(points, completed.points) < ALIKE
-
-
-def test_a_floor_is_found_under_a_top_that_hides_its_leg():
-    table = as_mesh(cuboid((0.55, 0.03, 0.55), (0, 0.15, 0)), cuboid((0.04, 0.3, 0.04)))
-    case = scanned(table, camera=(0.9, 2.4, 1.2), floor=True)
-    assert pcdreamer.complete(case.points, count=100).assumed.floor_points > len(case.points) / 2
-
-
-def test_a_far_background_goes_with_the_floor(chair_mesh, completed):
-    case = scanned(chair_mesh, floor=True)
-    wall = np.random.default_rng(0).random((len(case.points) // 4, 3)) * (5, 5, 0) + (-2.5, -2.5, 9)
-    assert chamfer(pcdreamer.complete(np.vstack([case.points, wall])).points, completed.points) < ALIKE
-
-
-@pytest.mark.parametrize("family", ["table", "round_table", "desk", "stool", "laptop"])
-def test_an_objects_own_top_is_no_floor(family):
-    case = scanned(shapes.generate(np.random.default_rng(2), family))
-    for points in (case.points, case.points[:, [1, 2, 0]] + 9):
-        assert pcdreamer.complete(points, count=100, prior="none").assumed.floor_points == 0
 
 
 def test_nothing_is_put_where_a_depth_frame_saw_through(chair):

@@ -47,6 +47,11 @@ def test_a_wall_that_fills_more_of_the_frame_is_passed_over():
     assert Completer().frame(shot(POST, wall, camera=(0.3, 1.6, 2.6))[0]).floor is None
 
 
+def test_the_floor_is_found_from_straight_above():
+    scan, up = shot(cuboid((0.4, 0.5, 0.3), (0, -0.2, 0)), GROUND, camera=(0.1, 2.6, 0.05))
+    assert Completer().frame(scan).floor.normal @ up > 0.9999
+
+
 def test_a_table_that_hides_the_object_is_not_its_floor():
     scan, _ = shot(POST, cuboid((2.5, 0.02, 1), (0, -0.1, 0.6)))
     assert Completer().frame(scan).floor is None

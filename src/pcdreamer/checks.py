@@ -26,9 +26,12 @@ def checked_vector(name: str, values: ArrayLike | torch.Tensor | None) -> np.nda
     vector = _numbers(name, values)
     if vector.shape != (3,) or not np.isfinite(vector).all():
         raise InputError(f"{name} must be three finite numbers")
-    if name == "up" and not vector.any():
+    if name != "up":
+        return vector
+    if not vector.any():
         raise InputError("up must not be zero")
-    return vector
+    vector = vector / np.abs(vector).max()  # Its square might overflow.
+    return vector / np.linalg.norm(vector)
 
 
 def checked_scan(given: Scan | ArrayLike | torch.Tensor) -> Scan:

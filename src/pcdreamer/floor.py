@@ -1,19 +1,25 @@
 """The floor or table that an object stands on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pcdreamer.kernels import kernel
 from pcdreamer.sampling import keep_apart
 from pcdreamer.scan import MIN_POINTS
+from pcdreamer.upright import WORLD_UPS
 
 SAMPLE = 6000
 TRIALS = 400
 LEAST_AROUND = 200  # points, to seek a floor beside a masked object
 BAND = 0.008  # of the scan's extent: how near a trial plane its points must lie
 WIDEST_GAP = np.radians(175)  # in the floor around a masked object, as a wall behind it leaves
-STEEPEST_HINT = np.cos(np.radians(78))  # A camera may look down this steeply at a floor.
+# Cosines with up:
+STEEP = np.cos(np.radians(78))  # A floor is steeper only to a camera that looks down or lies on its side.
+LEVEL, ROUGHLY_LEVEL = np.cos(np.radians([2, 5]))  # of a floor in a world's frame, and of its trial planes
 
 
 @dataclass(frozen=True)
@@ -58,38 +64,61 @@ def _count_sides(points: np.ndarray, normals: np.ndarray, offsets: np.ndarray) -
     return counts
 
 
-def _bounding_plane(points: np.ndarray, top: np.ndarray | None, rng: np.random.Generator) -> Floor | None:
-    """The largest plane with next to nothing beneath it, among points that span about 1."""
-    even = points[keep_apart(points, 0.025)]  # Area counts, not density.
-    a, b, c = even[rng.integers(len(even), size=(3, TRIALS))]
-    normals = np.cross(b - a, c - a)
-    areas = np.linalg.norm(normals, axis=1)
-    normals /= areas[:, None] + 1e-12
-    above, below = _count_sides(np.ascontiguousarray(even.T), normals, (normals * a).sum(1))
-    scores = np.where(areas > 1e-4, len(even) - above - below - 2 * np.minimum(above, below), 0)
-    if top is not None:
-        scores *= np.abs(normals @ top) > STEEPEST_HINT * np.linalg.norm(top)
-    if scores.max() < 0.1 * len(even):
-        return None
+@dataclass(frozen=True)
+class _Trials:
+    """Planes through three of some points that span about 1, scored by their area less what lies beneath."""
 
-    plane = Floor(a[scores.argmax()], normals[scores.argmax()], BAND)
-    for _ in range(3):
-        near = even[np.abs(plane.heights(even)) <= plane.thickness]
-        middle = near.mean(0)
-        normal = np.linalg.eigh((near - middle).T @ (near - middle))[1][:, 0]
-        noise = 1.48 * np.median(np.abs((near - middle) @ normal))
-        plane = Floor(middle, normal, float(np.clip(3.5 * noise, BAND / 4, 3 * BAND)))
-    heights = plane.heights(points)
-    flipped = np.count_nonzero(heights < -plane.thickness) > np.count_nonzero(heights > plane.thickness)
-    return Floor(plane.point, -plane.normal if flipped else plane.normal, plane.thickness)
+    points: np.ndarray
+    even: np.ndarray  # Area counts, not density.
+    anchors: np.ndarray  # [TRIALS, 3]
+    normals: np.ndarray  # [TRIALS, 3], towards the side with more points
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray, rng: np.random.Generator) -> "_Trials":
+        even = points[keep_apart(points, 0.025)]
+        a, b, c = even[rng.integers(len(even), size=(3, TRIALS))]
+        normals = np.cross(b - a, c - a)
+        areas = np.linalg.norm(normals, axis=1)
+        normals /= areas[:, None] + 1e-12
+        above, below = _count_sides(np.ascontiguousarray(even.T), normals, (normals * a).sum(1))
+        scores = np.where(areas > 1e-4, len(even) - above - below - 2 * np.minimum(above, below), 0)
+        return cls(points, even, a, np.where((below > above)[:, None], -normals, normals), scores)
+
+    def best(self, among: np.ndarray | bool) -> Floor | None:
+        """The largest of these planes with next to nothing beneath it, fitted anew."""
+        scores = self.scores * among
+        if scores.max() < 0.1 * len(self.even):
+            return None
+        plane = Floor(self.anchors[scores.argmax()], self.normals[scores.argmax()], BAND)
+        for _ in range(3):
+            near = self.even[np.abs(plane.heights(self.even)) <= plane.thickness]
+            middle = near.mean(0)
+            normal = np.linalg.eigh((near - middle).T @ (near - middle))[1][:, 0]
+            noise = 1.48 * np.median(np.abs((near - middle) @ normal))
+            plane = Floor(middle, normal, float(np.clip(3.5 * noise, BAND / 4, 3 * BAND)))
+        if noise > 1.2 * BAND:  # a slice through something round
+            return None
+        heights = plane.heights(self.points)
+        flipped = np.count_nonzero(heights < -plane.thickness) > np.count_nonzero(heights > plane.thickness)
+        return Floor(plane.point, -plane.normal if flipped else plane.normal, plane.thickness)
 
 
-def _supports(plane: Floor, points: np.ndarray, side_is_known: bool) -> bool:
-    """Whether something stands on the plane and the plane reaches well beyond it, unlike its own top."""
+class _Stance(NamedTuple):
+    """The ways in which a plane looks like a floor under what stands on it, and unlike a part of that."""
+
+    wide: bool = False  # It reaches well beyond on most sides.
+    plain: bool = False  # It does on all, and is touched. Even a table's top upside down is not like that.
+    # An object's own base has a rim, which shows beneath it. With none, less overhang will do:
+    open: bool = False  # on all sides or well beyond on most, however much is hidden between the two,
+    cropped: bool = False  # or on half of them, as a box drawn around a tall object leaves it.
+
+
+def _stance(plane: Floor, points: np.ndarray) -> _Stance:
     heights = plane.heights(points)
     own, standing = points[np.abs(heights) <= plane.thickness], points[heights > plane.thickness]
     if len(standing) < MIN_POINTS or np.count_nonzero(heights < -2 * plane.thickness) > 0.2 * len(standing):
-        return False
+        return _Stance()
     turns = np.arange(16) * np.pi / 8
     around = np.stack([np.cos(turns), np.sin(turns)], 1) @ plane.sides
     reach, footprint = (
@@ -97,14 +126,49 @@ def _supports(plane: Floor, points: np.ndarray, side_is_known: bool) -> bool:
         np.quantile(standing @ around.T, 0.96, axis=0),
     )
     gap, height = np.quantile(plane.heights(standing), [0.002, 0.95])
+    widths = reach[:8] + reach[8:]
+    if height <= 0.015 or widths.min() < 0.2 * widths.max():  # A blade is no floor to its hilt.
+        return _Stance()
     size = np.hypot((footprint[:8] + footprint[8:]).max(), height)
-    overhang = np.sort(reach - footprint) / size
-    gap = (gap - plane.thickness) / size
-    if side_is_known:
-        hidden = np.clip(overhang[3], 0.3, 0.6)  # Seen from above, a wide top hides what it stands on.
-        return bool(gap < hidden and height > 0.015 and overhang[3] > 0.1 and overhang.mean() > 0.33)
-    # Here a table's top could be a floor upside down, or a door with its knob one on its side.
-    return bool(gap < 0.1 and height > 0.06 and overhang[0] > 0.1 and overhang.mean() > 0.42)
+    gap, overhang = (gap - plane.thickness) / size, (reach - footprint) / size
+    least, fourth = np.sort(overhang)[[0, 3]]
+    best_half = sliding_window_view(np.tile(overhang, 2), 9).min(1).max()
+    hidden = np.clip(fourth, 0.3, 0.6)  # Seen from above, a wide top hides what it stands on.
+    wide = gap < hidden and fourth > 0.1 and overhang.mean() > 0.33
+    beneath = np.count_nonzero(heights < -1.5 * plane.thickness)
+    rimless = bool(beneath < 0.003 * len(own) and plane.thickness < 2 * BAND)  # A thick plane hides its rim.
+    return _Stance(
+        wide=wide,
+        plain=gap < 0.1 and height > 0.06 and least > 0.1 and overhang.mean() > 0.42,
+        open=rimless and (least > 0.15 or wide),
+        cropped=rimless and best_half > 0.08 and height > 0.25 * size and gap < 0.3,
+    )
+
+
+def _floors(
+    trials: _Trials, camera: np.ndarray | None, top: np.ndarray | None, tilts: bool
+) -> Iterator[Floor]:
+    """Planes that can be the floor. The less is known of up, the more they must look like one."""
+    seen = camera is None or ((camera - trials.anchors) * trials.normals).sum(1) > 0
+    if top is None:
+        ups = np.transpose(WORLD_UPS)
+        plane = trials.best(seen & ((trials.normals @ ups).max(1) > ROUGHLY_LEVEL))
+        if plane and (plane.normal @ ups).max() > LEVEL and any(_stance(plane, trials.points)):
+            yield plane
+        if plane := trials.best(seen):
+            stance = _stance(plane, trials.points)
+            if stance.plain if camera is None else stance.wide:
+                yield plane
+        return
+    rise = trials.normals @ top
+    if (plane := trials.best(seen & (rise > STEEP))) and any(_stance(plane, trials.points)):
+        yield plane
+    if (
+        tilts
+        and (plane := trials.best(seen & (np.abs(rise) <= STEEP)))
+        and _stance(plane, trials.points).open
+    ):
+        yield plane
 
 
 def _surrounds(plane: Floor, own: np.ndarray) -> bool:
@@ -120,33 +184,38 @@ def _foreground_reach(distances: np.ndarray) -> float:
     return float(shells[wide[0] : wide[0] + 2].mean()) if len(wide) else np.inf
 
 
-def _placed(
-    plane: Floor, middle: np.ndarray, extent: float, camera: np.ndarray | None, top: np.ndarray | None
-) -> Floor | None:
-    """A plane back in the scan's coordinates, unless it faces down or away from the camera."""
+def _placed(plane: Floor, middle: np.ndarray, extent: float) -> Floor:
+    """A plane back in the scan's coordinates."""
     centre = middle + extent * (plane.point @ plane.normal) * plane.normal
-    floor = replace(plane, point=centre, thickness=extent * plane.thickness)
-    from_beneath = camera is not None and floor.heights(camera) < 0
-    return None if from_beneath or (top is not None and floor.normal @ top < 0) else floor
+    return replace(plane, point=centre, thickness=extent * plane.thickness)
 
 
 def find_floor(
-    points: np.ndarray, camera: np.ndarray | None, top: np.ndarray | None, rng: np.random.Generator
+    points: np.ndarray,
+    camera: np.ndarray | None,
+    top: np.ndarray | None,
+    tilts: bool,
+    rng: np.random.Generator,
 ) -> Floor | None:
-    """The floor among shuffled points, if there is one. `top` points roughly up, where that is known."""
+    """The floor among shuffled points, if there is one.
+
+    The unit `top` points roughly up, where that is known. If it `tilts` with a camera, it may also lie flat.
+    """
     middle = np.median(points[:SAMPLE], axis=0)
     distances = np.linalg.norm(points[:SAMPLE] - middle, axis=1)
     reach = _foreground_reach(distances)
     extent = 2 * np.quantile(distances[distances < reach], 0.95)
     points = ((points[:SAMPLE][distances < reach] - middle) / extent).clip(-100, 100)
-    plane = _bounding_plane(points, top, rng)
-    if plane is None or not _supports(plane, points, camera is not None or top is not None):
-        return None
-    return _placed(replace(plane, reach=reach), middle, extent, camera, top)
+    camera = None if camera is None else (camera - middle) / extent
+    for plane in _floors(_Trials.of(points, rng), camera, top, tilts):
+        # Fitting may have turned it over.
+        if (camera is None or plane.heights(camera) > 0) and (top is None or plane.normal @ top > -STEEP):
+            return _placed(replace(plane, reach=reach), middle, extent)
+    return None
 
 
 def find_support(
-    points: np.ndarray, around: np.ndarray, top: np.ndarray | None, rng: np.random.Generator
+    points: np.ndarray, around: np.ndarray, top: np.ndarray, tilts: bool, rng: np.random.Generator
 ) -> Floor | None:
     """The floor under an object's points, among the points `around` it. The camera is at the origin."""
     if not len(around):
@@ -154,15 +223,18 @@ def find_support(
     middle = np.median(points, axis=0)
     extent = 2 * np.linalg.norm(around - middle, axis=1).max()
     points, around = ((cloud - middle) / extent for cloud in (points, around))
-    for _ in range(2):  # The largest plane may be a wall.
-        if len(around) < LEAST_AROUND or (plane := _bounding_plane(around, top, rng)) is None:
+    for level in (True, True, False)[: 2 + tilts]:  # The largest plane may be a wall.
+        if len(around) < LEAST_AROUND:
             break
+        trials = _Trials.of(around, rng)
+        if (plane := trials.best((np.abs(trials.normals @ top) > STEEP) == level)) is None:
+            continue
         own = np.abs(plane.heights(around)) <= plane.thickness
         if plane.heights(-middle / extent) < 0:  # With nothing else on it, its side was a guess.
             plane = replace(plane, normal=-plane.normal)
-        floor = _placed(plane, middle, extent, np.zeros(3), top)
-        both = np.concatenate([points, around[own]])
-        if floor is not None and _surrounds(plane, around[own]) and _supports(plane, both, True):
-            return floor
+        stance = _stance(plane, np.concatenate([points, around[own]]))
+        likely = stance.wide and plane.normal @ top > 0 if level else stance.open
+        if likely and _surrounds(plane, around[own]):
+            return _placed(plane, middle, extent)
         around = around[~own]
     return None

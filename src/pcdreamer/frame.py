@@ -96,8 +96,7 @@ def frame(model: Model, selected: Selection, *, first: bool = True) -> FramedSca
         return cuts._replace(logits=cuts.logits + tensor(np.append(evidence, 0)))
 
     def locate(top: np.ndarray) -> Look:
-        told = tensor(top / (np.abs(top).max() + 1e-300))
-        return model.locator(patches, eye, told, TRUSTED[selected.up_from], weigh).best
+        return model.locator(patches, eye, tensor(top), TRUSTED[selected.up_from], weigh).best
 
     look = locate(likely_up if hint is None else hint)
     if hint is None and (side := likelier_up(look.box.axes[0].cpu().numpy(), likely_up, -away)) is not None:

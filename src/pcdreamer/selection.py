@@ -94,7 +94,8 @@ def select(
         camera, camera_from = np.zeros(3), "origin"
 
     top = image_top(scan, camera, points) if up is None else up
-    floor = find_floor(points, camera, top, rng) if seek_floor else None
+    tilts = up is None and (scan.up is None or scan.frame is not None)  # An image's top need not be up.
+    floor = find_floor(points, camera, top, tilts, rng) if seek_floor else None
     floor_points = 0
     if floor is not None:
         above = np.flatnonzero(floor.clears(scan.points))
@@ -105,8 +106,8 @@ def select(
         if np.count_nonzero(own) >= MIN_POINTS:
             points, rows = points[own], rows[own]
         around = Surroundings(scan.frame, points[:OUTLINED])
-    if floor is None and seek_floor and around is not None:
-        floor = around.floor(top, rng.spawn(1)[0])
+    if floor is None and seek_floor and around is not None and top is not None:
+        floor = around.floor(top, tilts, rng.spawn(1)[0])
     up_from: Source = "estimated" if up is None else "given"
     if floor is not None and up is None:
         up, up_from = floor.normal, "floor"

@@ -28,11 +28,11 @@ class Surroundings:
     def size(self) -> float:
         return float(np.linalg.norm(np.ptp(np.quantile(self.points, [0.02, 0.98], axis=0), axis=0))) + 1e-300
 
-    def floor(self, top: np.ndarray | None, rng: np.random.Generator) -> Floor | None:
+    def floor(self, top: np.ndarray, tilts: bool, rng: np.random.Generator) -> Floor | None:
         middle = np.median(self.points, axis=0)
         around = self.frame.within(middle, NEARBY * self.size, RAYS, rng)
         apart = np.isinf(Tree.of(self.points).nearest(around, reach=OWN * self.size)[0][:, 0])
-        return find_support(self.points, around[apart], top, rng)
+        return find_support(self.points, around[apart], top, tilts, rng)
 
     def cut_evidence(self, normals: np.ndarray, floor: Floor | None) -> np.ndarray:
         """Logits [D] for planes [D, 3] through the camera that touch the scan, by what lies just beyond each.
