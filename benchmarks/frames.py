@@ -21,7 +21,7 @@ from pcdreamer.training.targets import make_target
 
 # The share of the object's pixels that each kind of frame hides.
 KINDS = {"upright": (0, 0), "lying": (0, 0), "behind a neighbour": (0.08, 0.4), "at the border": (0.08, 0.4)}
-KINDS |= {"loosely masked": (0, 0), "smeared": (0, 0)}
+KINDS |= {"loosely masked": (0, 0), "smeared": (0, 0), "boxed": (0, 0)}
 
 
 def scenery(mesh, rng):
@@ -70,6 +70,9 @@ def shoot(mesh, kind, noisy, rng):
             break
     if kind == "loosely masked":
         mask = gaussian_filter(mask.astype(float), rng.uniform(1, 3)) > rng.uniform(0.1, 0.4)
+    if kind == "boxed":
+        rows, columns = np.nonzero(mask)
+        mask[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] = True
     if kind == "smeared":
         mixed = (gaussian_filter(rng.normal(size=depth.shape), 4) > 0) & (maximum_filter(depth, 3) < np.inf)
         depth = np.where(mixed, uniform_filter(np.nan_to_num(depth, posinf=0), 3), depth)

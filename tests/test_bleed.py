@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
-from conftest import cuboid, shot
-from scipy.ndimage import maximum_filter, uniform_filter
+from conftest import cuboid, gaps, shot
+from scipy.ndimage import maximum_filter, minimum_filter, uniform_filter
 
 import pcdreamer
 from pcdreamer.bleed import find_bleed
@@ -16,7 +16,7 @@ BALL = trimesh.creation.icosphere(radius=0.3)
 
 def bleed_of(scan):
     order = np.random.default_rng(0).permutation(len(scan.points))
-    return find_bleed(scan.frame, scan.labels, scan.points[order])[np.argsort(order)]
+    return find_bleed(scan.frame, scan.labels, None, scan.points[order])[np.argsort(order)]
 
 
 def off_the_ball(scan, points):
@@ -41,6 +41,42 @@ def test_a_loose_mask_gives_the_same_object_and_its_strays_are_counted():
     result = pcdreamer.complete(loose)
     assert np.quantile(off_the_ball(exact, result.points[result.observed]), 0.995) < 0.01
     assert result.assumed.stray_points == pytest.approx(len(loose.points) - len(exact.points), rel=0.05)
+
+
+def boxed(scan):
+    return scan.frame.scan(np.outer(scan.labels.any(1), scan.labels.any(0)))
+
+
+@pytest.mark.parametrize("pixels", [60, 400])
+def test_a_detectors_box_gives_the_same_object(pixels):
+    exact, _ = shot(BALL, GROUND, cuboid((0.6, 0.9, 0.2), (0.1, 0.15, -0.8)), pixels=pixels)
+    result = pcdreamer.complete(boxed(exact))
+    assert off_the_ball(exact, result.points[result.observed]).max() < 0.02
+
+
+def test_a_mask_that_misses_a_wiry_object_loses_its_floor():
+    posts = [cuboid((0.02, 0.6, 0.02), (x, 0, z)) for x in (-0.3, 0.3) for z in (-0.3, 0.3)]
+    exact, up = shot(trimesh.util.concatenate(posts), GROUND)
+    result = pcdreamer.complete(exact.frame.scan(maximum_filter(exact.labels, 9)))
+    assert gaps(result.points[result.observed], exact.points).max() < 0.01 and result.assumed.up @ up > 0.9999
+
+
+def test_a_thin_base_stays_where_the_floor_shows_beneath_it():
+    plate = trimesh.util.concatenate([cuboid((0.8, 1e-4, 0.8), (0, -0.26, 0)), cuboid((0.2, 0.52, 0.2))])
+    scan, _ = shot(plate, GROUND)
+    assert (
+        Completer().frame(scan).assumed.floor_points
+        == 0
+        < Completer().frame(scan.points).assumed.floor_points
+    )
+
+
+def test_what_touches_a_neighbour_or_overflows_its_mask_is_kept():
+    touching, _ = shot(BALL, GROUND, cuboid((0.5, 0.6, 0.5), (0.5, 0, 0)))
+    rows = np.flatnonzero(touching.labels.any(1))
+    assert bleed_of(touching).mean() < 0.01
+    inner = minimum_filter(touching.labels, len(rows) // 3)
+    assert not bleed_of(touching.frame.scan(inner)).any()
 
 
 def test_each_label_is_cleaned_of_its_neighbour():

@@ -3,7 +3,9 @@
 import numpy as np
 
 from pcdreamer.depth import DepthFrame
+from pcdreamer.floor import Floor
 from pcdreamer.kernels import kernel
+from pcdreamer.neighbours import find_neighbours
 
 WAYS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])  # rows, columns
 STRIDES = 200  # An object whose diagonal spans many more pixels is walked in longer strides.
@@ -107,8 +109,10 @@ def _veil(depth: np.ndarray, pixels: np.ndarray, ways: np.ndarray, least: float)
     return flying & ((veiled[:2] & veiled[2:]).any() and veiled.sum() > sharp.sum())
 
 
-def find_bleed(frame: DepthFrame, labels: np.ndarray | None, points: np.ndarray) -> np.ndarray:
-    """Which of an object's shuffled points [N, 3] are ribbons of other things, or fly in between."""
+def find_bleed(
+    frame: DepthFrame, labels: np.ndarray | None, floor: Floor | None, points: np.ndarray
+) -> np.ndarray:
+    """Which of an object's shuffled points [N, 3] belong to other things, or fly in between."""
     pixels = frame.pixels(points)
     extents = np.ptp(np.quantile(pixels[:2048], [0.002, 0.998], axis=0), axis=0) + 1
     size = np.hypot(*extents / frame.intrinsics[1::-1]) * np.median(points[:2048, 2])
@@ -117,5 +121,7 @@ def find_bleed(frame: DepthFrame, labels: np.ndarray | None, points: np.ndarray)
     ways, step = stride * WAYS, size * max(STEP, STEEP / across)
     found = _veil(frame.depth, pixels, ways[:4], step)
     if labels is not None:
-        found |= _ribbons(frame.depth, labels == labels[*pixels[0]], pixels, ways, across, FLAT * size, step)
+        mask = labels == labels[*pixels[0]]
+        found |= _ribbons(frame.depth, mask, pixels, ways, across, FLAT * size, step)
+        found |= find_neighbours(frame, mask, floor, pixels, stride, step)
     return found

@@ -65,6 +65,12 @@ class DepthFrame:
         """The rows and columns [N, 2] at which points were measured."""
         return np.column_stack(np.divmod(self._project(points)[0], self.depth.shape[1]))
 
+    def points_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The points [..., 3] that were measured at pixels, or zeros."""
+        fx, fy, cx, cy = self.intrinsics
+        z = self.depth[rows, columns]
+        return np.stack([(columns - cx) / fx * z, (rows - cy) / fy * z, z], -1)
+
     def within(self, centre: np.ndarray, radius: float, count: int, rng: np.random.Generator) -> np.ndarray:
         """Measured points in a ball: those that `count` rays through random places in its cube meet."""
         met = self.on_rays(centre + rng.uniform(-radius, radius, (count, 3)))[0]
@@ -106,10 +112,7 @@ class DepthFrame:
         return mask
 
     def _unproject(self, pixels: np.ndarray, labels: np.ndarray | None) -> Scan:
-        fx, fy, cx, cy = self.intrinsics
-        row, column = np.divmod(pixels[self.depth.flat[pixels] > 0], self.depth.shape[1])
-        z = self.depth[row, column]
-        points = np.column_stack([(column - cx) / fx * z, (row - cy) / fy * z, z])
+        points = self.points_at(*np.divmod(pixels[self.depth.flat[pixels] > 0], self.depth.shape[1]))
         return Scan(points, camera=np.zeros(3), up=np.array([0.0, -1.0, 0.0]), frame=self, labels=labels)
 
 

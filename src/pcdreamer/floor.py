@@ -46,6 +46,10 @@ class Floor:
             above[above] = np.linalg.norm(points[above] - self.point, axis=1) < self.reach
         return above
 
+    def share_of(self, points: np.ndarray) -> float:
+        """The share of the points that lie closer to it than even a thin base would."""
+        return float(np.mean(np.abs(self.heights(points)) < self.thickness / 2))
+
     def raise_onto(self, points: np.ndarray) -> np.ndarray:
         return points - self.heights(points).clip(max=0)[:, None] * self.normal
 

@@ -16,6 +16,7 @@ from pcdreamer.viewpoint import in_camera_frame, on_pixel_rays
 
 SAMPLE = 20_000  # Only this many points are looked at, unless the result needs more.
 OUTLINED = 2048  # of them stand for the object in its depth frame
+BLED = 0.15  # of a mask's points. Less floor than this is left to the rule for ribbons, and to the locator.
 COMPANY = 4  # A point is alone if it has fewer neighbours than this
 ALONE = 5  # within this many times the distance at which half of the points have them.
 FEWEST = 3  # lone strays that show a scan to have outliers
@@ -74,6 +75,19 @@ def _sample(
     return points.take(firsts, 0), rows[firsts]
 
 
+def _floor(
+    scan: Scan, points: np.ndarray, camera: np.ndarray | None, up: np.ndarray | None, rng: np.random.Generator
+) -> tuple[Floor | None, bool]:
+    """The floor, and whether the scan has points of it. What lies around a mask shows it best."""
+    top = image_top(scan, camera, points) if up is None else up
+    tilts = up is None and (scan.up is None or scan.frame is not None)  # An image's top need not be up.
+    if scan.frame is not None and top is not None:
+        floor = Surroundings(scan.frame, points[:OUTLINED]).floor(top, tilts, rng.spawn(1)[0])
+        if floor is not None:
+            return floor, floor.share_of(points) > BLED
+    return find_floor(points, camera, top, tilts, rng), True
+
+
 def select(
     scan: Scan,
     camera: np.ndarray | None,
@@ -93,21 +107,17 @@ def select(
     if camera is None and (not in_doubt or in_camera_frame(points)):
         camera, camera_from = np.zeros(3), "origin"
 
-    top = image_top(scan, camera, points) if up is None else up
-    tilts = up is None and (scan.up is None or scan.frame is not None)  # An image's top need not be up.
-    floor = find_floor(points, camera, top, tilts, rng) if seek_floor else None
+    floor, in_scan = _floor(scan, points, camera, up, rng) if seek_floor else (None, False)
     floor_points = 0
-    if floor is not None:
+    if floor is not None and in_scan:
         above = np.flatnonzero(floor.clears(scan.points))
         (points, rows), floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)
     drawn, around = len(rows), None
     if scan.frame is not None:
-        own = ~find_bleed(scan.frame, scan.labels, points)
+        own = ~find_bleed(scan.frame, scan.labels, floor, points)
         if np.count_nonzero(own) >= MIN_POINTS:
             points, rows = points[own], rows[own]
         around = Surroundings(scan.frame, points[:OUTLINED])
-    if floor is None and seek_floor and around is not None and top is not None:
-        floor = around.floor(top, tilts, rng.spawn(1)[0])
     up_from: Source = "estimated" if up is None else "given"
     if floor is not None and up is None:
         up, up_from = floor.normal, "floor"
