@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import trimesh
+from conftest import as_mesh, scanned
 from scipy.spatial.transform import Rotation
 
 from pcdreamer.pipeline import Completer
-from pcdreamer.viewpoint import on_pixel_rays
+from pcdreamer.viewpoint import on_pixel_rays, origin_is_clearer
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -41,3 +43,10 @@ def test_pixels_outweigh_a_viewfinder_that_looks_from_behind(points, axes, monke
     monkeypatch.setattr("pcdreamer.frame.origin_is_clearer", lambda *_: False)
     assumed = Completer().frame(points * axes).assumed
     assert assumed.camera_from == "origin" and not assumed.camera.any()
+
+
+def test_density_tells_the_camera_from_an_origin_that_sees_as_much():
+    seen = scanned(as_mesh(trimesh.creation.icosphere(radius=0.3))).points
+    seen = np.random.default_rng(0).permutation(seen[seen[:, 0] > 0.05])
+    aside = np.array([1.2, 0, 0.4])
+    assert origin_is_clearer(aside, seen) and not origin_is_clearer(-aside, seen - aside)

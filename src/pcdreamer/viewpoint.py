@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pcdreamer.nets.locator import Patches, Viewfinder
+from pcdreamer.surface.cells import unit
 from pcdreamer.tree import Tree
 
 SAMPLE = 2048  # of the shuffled points
@@ -66,15 +67,30 @@ def near_origin(estimate: np.ndarray, points: np.ndarray) -> bool:
     return bool(alike and degrees(estimate - middle, -middle) < 15)
 
 
+def _unevenness(points: np.ndarray, camera: np.ndarray | None = None) -> float:
+    """How much the points' spacing varies: in space, or else in a camera's image."""
+    if camera is not None:
+        points = unit(points - camera)
+    tree = Tree.of(points)
+    return float(np.log(tree.nearest_to(tree, 9)[0][:, -1] + 1e-300).std())
+
+
 def origin_is_clearer(estimate: np.ndarray, points: np.ndarray) -> bool:
     """Whether the origin explains the points at least as well as an estimate that is not near it.
 
     Occlusion cannot tell front from back, so outside a camera's own frame it only corrects the estimate.
+    Little is hidden from many places, so density has a say too.
     """
     origin, middle = np.zeros(3), np.median(points[:SAMPLE], axis=0)
     if degrees(estimate - middle, -middle) > 40 and not lies_ahead(points):
         return False
-    return hidden_share(origin, points) < min(hidden_share(estimate, points) + 0.005, MOST_HIDDEN)
+    if hidden_share(origin, points) >= min(hidden_share(estimate, points) + 0.005, MOST_HIDDEN):
+        return False
+    # A sensor's points are even in its image, unless a voxel filter has made them even in space.
+    sample = np.unique(points[:SAMPLE], axis=0)
+    if len(sample) < SAMPLE:  # Coarse filters leave so few, and mislead the estimate the most.
+        return True
+    return _unevenness(sample, estimate) > min(_unevenness(sample, origin), _unevenness(sample)) - 0.01
 
 
 def estimate_poses(
