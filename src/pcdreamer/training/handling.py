@@ -12,6 +12,10 @@ def _grid(rng: Generator) -> np.ndarray:
     return Rotation.from_quat(rng.normal(size=4)).as_matrix() if rng.random() < 0.75 else np.eye(3)
 
 
+def _keys(cells: np.ndarray) -> np.ndarray:
+    return cells.astype(int) @ [1 << 40, 1 << 20, 1]
+
+
 def _punch(scan: SimulatedScan, rng: Generator) -> SimulatedScan:
     """Round patches are erased."""
     centres = scan.points[rng.integers(len(scan.points), size=rng.integers(1, 5))]
@@ -34,8 +38,8 @@ def _shake(scan: SimulatedScan, rng: Generator) -> SimulatedScan:
 
 def _average(scan: SimulatedScan, rng: Generator) -> SimulatedScan:
     """A voxel filter leaves one mean a cell, so density no longer shows where the camera stood."""
-    cells = np.floor(scan.points @ _grid(rng) / log_uniform(rng, 0.007, 0.035) + rng.random(3)).astype(int)
-    owner, counts = np.unique(cells @ [1 << 40, 1 << 20, 1], return_inverse=True, return_counts=True)[1:]
+    cells = np.floor(scan.points @ _grid(rng) / log_uniform(rng, 0.007, 0.035) + rng.random(3))
+    owner, counts = np.unique(_keys(cells), return_inverse=True, return_counts=True)[1:]
     *means, stray = (np.bincount(owner, column) / counts for column in (*scan.points.T, scan.stray))
     return scan._replace(points=np.column_stack(means), stray=stray > 0.5)
 
@@ -43,8 +47,8 @@ def _average(scan: SimulatedScan, rng: Generator) -> SimulatedScan:
 def _round(scan: SimulatedScan, rng: Generator) -> SimulatedScan:
     """Coordinates are saved with too few digits, or as the centres of voxels."""
     axes, step, shift = _grid(rng), log_uniform(rng, 0.005, 0.03), rng.random(3)
-    cells = np.round(scan.points @ axes / step + shift).astype(int)
-    firsts = np.unique(cells @ [1 << 40, 1 << 20, 1], return_index=True)[1]
+    cells = np.round(scan.points @ axes / step + shift)
+    firsts = np.unique(_keys(cells), return_index=True)[1]
     return scan._replace(points=(cells[firsts] - shift) * step @ axes.T, stray=scan.stray[firsts])
 
 
