@@ -33,6 +33,7 @@ FRAMES = {
 }
 # The frame, the camera's elevation in degrees, and the floor's margin around the object's box.
 ROWS = [(frame, (10, 50), 0) for frame in FRAMES] + [
+    ("OpenCV", (10, 50), 0.5),
     ("OpenCV", (10, 50), 0.1),
     ("world with z up", (10, 50), 0.5),
     ("world with z up", (10, 50), 0.1),

@@ -19,7 +19,7 @@ from pcdreamer.selection import Selection
 from pcdreamer.upright import image_top, likelier_up
 from pcdreamer.viewpoint import estimate_poses, near_origin, origin_is_clearer
 
-MISLEADING = 6  # With so many outliers kept, the networks look again without any.
+MISLEADING = 8  # With so many outliers kept, the networks look again without any.
 SEEN_THROUGH = 0.015  # of the object's diagonal: how far behind a point the camera must see to rule it out
 # How many degrees the network's own up may be off for a known one to replace it. An object may lie aslant
 # on a floor, and is dreamed far better in its own axes.
