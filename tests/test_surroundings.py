@@ -52,6 +52,13 @@ def test_the_floor_is_found_from_straight_above():
     assert Completer().frame(scan).floor.normal @ up > 0.9999
 
 
+@pytest.mark.parametrize("height", [-0.44, -0.3, 0.2])
+def test_a_wall_before_a_level_camera_is_no_floor(height):
+    wall, post = cuboid((4, 3, 1e-4), (0, 1.05, -0.25)), cuboid((0.4, 0.9, 0.2))
+    scan, up = shot(post, wall, cuboid((3, 1e-4, 0.5), (0, -0.45, 0)), camera=(0.3, height, 2.6))
+    assert Completer().frame(scan).assumed.up @ up > 0.99
+
+
 def test_a_table_that_hides_the_object_is_not_its_floor():
     scan, _ = shot(POST, cuboid((2.5, 0.02, 1), (0, -0.1, 0.6)))
     assert Completer().frame(scan).floor is None

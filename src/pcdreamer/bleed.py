@@ -3,9 +3,9 @@
 import numpy as np
 
 from pcdreamer.depth import DepthFrame
-from pcdreamer.floor import Floor
 from pcdreamer.kernels import kernel
 from pcdreamer.neighbours import find_neighbours
+from pcdreamer.planes import Floor
 
 WAYS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])  # rows, columns
 STRIDES = 200  # An object whose diagonal spans many more pixels is walked in longer strides.

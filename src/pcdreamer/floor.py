@@ -1,111 +1,22 @@
 """The floor or table that an object stands on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pcdreamer.kernels import kernel
-from pcdreamer.sampling import keep_apart
+from pcdreamer.planes import BAND, Floor, Trials
 from pcdreamer.scan import MIN_POINTS
 from pcdreamer.upright import WORLD_UPS
 
 SAMPLE = 6000
-TRIALS = 400
 LEAST_AROUND = 200  # points, to seek a floor beside a masked object
-BAND = 0.008  # of the scan's extent: how near a trial plane its points must lie
 WIDEST_GAP = np.radians(175)  # in the floor around a masked object, as a wall behind it leaves
 # Cosines with up:
 STEEP = np.cos(np.radians(78))  # A floor is steeper only to a camera that looks down or lies on its side.
 LEVEL, ROUGHLY_LEVEL = np.cos(np.radians([2, 5]))  # of a floor in a world's frame, and of its trial planes
-
-
-@dataclass(frozen=True)
-class Floor:
-    """A plane in the scan's own coordinates."""
-
-    point: np.ndarray  # [3]
-    normal: np.ndarray  # [3], of unit length, upward
-    thickness: float  # Points lower than this are the floor's own.
-    reach: float = np.inf  # Points farther than this from `point` are background.
-
-    @property
-    def sides(self) -> np.ndarray:
-        """Two unit directions [2, 3] in the plane, at right angles."""
-        return np.linalg.svd(self.normal[None])[2][1:]
-
-    def heights(self, points: np.ndarray) -> np.ndarray:
-        return points @ self.normal - self.point @ self.normal
-
-    def clears(self, points: np.ndarray) -> np.ndarray:
-        """Which points stand on the floor."""
-        above = self.heights(points) > self.thickness
-        if np.isfinite(self.reach):
-            above[above] = np.linalg.norm(points[above] - self.point, axis=1) < self.reach
-        return above
-
-    def share_of(self, points: np.ndarray) -> float:
-        """The share of the points that lie closer to it than even a thin base would."""
-        return float(np.mean(np.abs(self.heights(points)) < self.thickness / 2))
-
-    def raise_onto(self, points: np.ndarray) -> np.ndarray:
-        return points - self.heights(points).clip(max=0)[:, None] * self.normal
-
-
-@kernel()
-def _count_sides(points: np.ndarray, normals: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """How many of points [3, N] lie above and below each plane's band; [2, P]."""
-    counts = np.empty((2, len(normals)), np.int64)
-    for plane in range(len(normals)):
-        x, y, z, above, below = normals[plane, 0], normals[plane, 1], normals[plane, 2], 0, 0
-        for row in range(points.shape[1]):
-            height = x * points[0, row] + y * points[1, row] + z * points[2, row] - offsets[plane]
-            above += height > BAND
-            below += height < -BAND
-        counts[0, plane], counts[1, plane] = above, below
-    return counts
-
-
-@dataclass(frozen=True)
-class _Trials:
-    """Planes through three of some points that span about 1, scored by their area less what lies beneath."""
-
-    points: np.ndarray
-    even: np.ndarray  # Area counts, not density.
-    anchors: np.ndarray  # [TRIALS, 3]
-    normals: np.ndarray  # [TRIALS, 3], towards the side with more points
-    scores: np.ndarray
-
-    @classmethod
-    def of(cls, points: np.ndarray, rng: np.random.Generator) -> "_Trials":
-        even = points[keep_apart(points, 0.025)]
-        a, b, c = even[rng.integers(len(even), size=(3, TRIALS))]
-        normals = np.cross(b - a, c - a)
-        areas = np.linalg.norm(normals, axis=1)
-        normals /= areas[:, None] + 1e-12
-        above, below = _count_sides(np.ascontiguousarray(even.T), normals, (normals * a).sum(1))
-        scores = np.where(areas > 1e-4, len(even) - above - below - 2 * np.minimum(above, below), 0)
-        return cls(points, even, a, np.where((below > above)[:, None], -normals, normals), scores)
-
-    def best(self, among: np.ndarray | bool) -> Floor | None:
-        """The largest of these planes with next to nothing beneath it, fitted anew."""
-        scores = self.scores * among
-        if scores.max() < 0.1 * len(self.even):
-            return None
-        plane = Floor(self.anchors[scores.argmax()], self.normals[scores.argmax()], BAND)
-        for _ in range(3):
-            near = self.even[np.abs(plane.heights(self.even)) <= plane.thickness]
-            middle = near.mean(0)
-            normal = np.linalg.eigh((near - middle).T @ (near - middle))[1][:, 0]
-            noise = 1.48 * np.median(np.abs((near - middle) @ normal))
-            plane = Floor(middle, normal, float(np.clip(3.5 * noise, BAND / 4, 3 * BAND)))
-        if noise > 1.2 * BAND:  # a slice through something round
-            return None
-        heights = plane.heights(self.points)
-        flipped = np.count_nonzero(heights < -plane.thickness) > np.count_nonzero(heights > plane.thickness)
-        return Floor(plane.point, -plane.normal if flipped else plane.normal, plane.thickness)
 
 
 class _Stance(NamedTuple):
@@ -114,8 +25,9 @@ class _Stance(NamedTuple):
     wide: bool = False  # It reaches well beyond on most sides.
     plain: bool = False  # It does on all, and is touched. Even a table's top upside down is not like that.
     # An object's own base has a rim, which shows beneath it. With none, less overhang will do:
-    open: bool = False  # on all sides or well beyond on most, however much is hidden between the two,
-    cropped: bool = False  # or on half of them, as a box drawn around a tall object leaves it.
+    cropped: bool = False  # on half of the sides, as a box drawn around a tall object leaves it;
+    open: bool = False  # on all, however much is hidden between the two, or else wide;
+    ringed: bool = False  # well beyond on all, which a wall behind the object does not reach.
 
 
 def _stance(plane: Floor, points: np.ndarray) -> _Stance:
@@ -144,13 +56,14 @@ def _stance(plane: Floor, points: np.ndarray) -> _Stance:
     return _Stance(
         wide=wide,
         plain=gap < 0.1 and height > 0.06 and least > 0.1 and overhang.mean() > 0.42,
+        ringed=rimless and least > 0.3,
         open=rimless and (least > 0.15 or wide),
         cropped=rimless and best_half > 0.08 and height > 0.25 * size and gap < 0.3,
     )
 
 
 def _floors(
-    trials: _Trials, camera: np.ndarray | None, top: np.ndarray | None, tilts: bool
+    trials: Trials, camera: np.ndarray | None, top: np.ndarray | None, tilts: bool
 ) -> Iterator[Floor]:
     """Planes that can be the floor. The less is known of up, the more they must look like one."""
     seen = camera is None or ((camera - trials.anchors) * trials.normals).sum(1) > 0
@@ -211,7 +124,7 @@ def find_floor(
     extent = 2 * np.quantile(distances[distances < reach], 0.95)
     points = ((points[:SAMPLE][distances < reach] - middle) / extent).clip(-100, 100)
     camera = None if camera is None else (camera - middle) / extent
-    for plane in _floors(_Trials.of(points, rng), camera, top, tilts):
+    for plane in _floors(Trials.of(points, rng), camera, top, tilts):
         # Fitting may have turned it over.
         if (camera is None or plane.heights(camera) > 0) and (top is None or plane.normal @ top > -STEEP):
             return _placed(replace(plane, reach=reach), middle, extent)
@@ -230,14 +143,15 @@ def find_support(
     for level in (True, True, False)[: 2 + tilts]:  # The largest plane may be a wall.
         if len(around) < LEAST_AROUND:
             break
-        trials = _Trials.of(around, rng)
+        trials = Trials.of(around, rng)
         if (plane := trials.best((np.abs(trials.normals @ top) > STEEP) == level)) is None:
             continue
         own = np.abs(plane.heights(around)) <= plane.thickness
         if plane.heights(-middle / extent) < 0:  # With nothing else on it, its side was a guess.
             plane = replace(plane, normal=-plane.normal)
         stance = _stance(plane, np.concatenate([points, around[own]]))
-        likely = stance.wide and plane.normal @ top > 0 if level else stance.open
+        rise = plane.normal @ top
+        likely = stance.wide if rise > STEEP else tilts and rise > -STEEP and stance.ringed
         if likely and _surrounds(plane, around[own]):
             return _placed(plane, middle, extent)
         around = around[~own]

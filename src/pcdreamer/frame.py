@@ -1,4 +1,4 @@
-"""Frame: set the floor and strays aside, and find the viewpoint and the object's axes and size.
+"""Frame: set the last strays aside, and find the viewpoint and the object's axes and size.
 
 This is the only stage that knows the user's coordinates.
 """
@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from pcdreamer.completion import Assumptions
-from pcdreamer.floor import Floor
 from pcdreamer.model import Model
 from pcdreamer.nets.cuts import Cuts
 from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.nets.locator import PATCHES, Located, Look, Patches
+from pcdreamer.planes import Floor
 from pcdreamer.scan import Scan
 from pcdreamer.selection import Selection
 from pcdreamer.upright import image_top, likelier_up

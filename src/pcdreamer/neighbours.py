@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcdreamer.depth import DepthFrame
-from pcdreamer.floor import Floor
+from pcdreamer.planes import Floor
 
 CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
 CROSSED = 0.7  # A piece goes on across this share of the mask's edge beside it,

@@ -7,7 +7,8 @@ import numpy as np
 from pcdreamer.bleed import find_bleed
 from pcdreamer.completion import Source
 from pcdreamer.errors import InputError
-from pcdreamer.floor import Floor, find_floor
+from pcdreamer.floor import find_floor
+from pcdreamer.planes import Floor
 from pcdreamer.scan import MIN_POINTS, Scan
 from pcdreamer.surroundings import Surroundings
 from pcdreamer.tree import Tree

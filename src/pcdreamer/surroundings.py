@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from pcdreamer.depth import DepthFrame
-from pcdreamer.floor import Floor, find_support
+from pcdreamer.floor import find_support
+from pcdreamer.planes import Floor
 from pcdreamer.tree import Tree
 
 RAYS = 6000  # in the search for the floor
