@@ -79,6 +79,11 @@ def test_a_narrow_margin_is_floor_unless_it_has_a_rim(thickness):
     assert (floor_of(case.points) is None) == (thickness > 0.01)
 
 
+def test_a_floor_is_found_under_something_flat():
+    case = scanned(as_mesh(cuboid((0.5, 0.02, 0.3))), floor=True)
+    assert floor_of(case.points).normal @ case.up > 0.9999
+
+
 def test_a_blade_is_no_floor():
     rivet = trimesh.creation.cylinder(0.012, 0.04).apply_transform(
         trimesh.transformations.rotation_matrix(np.pi / 2, [1, 0, 0])

@@ -7,6 +7,7 @@ from conftest import cuboid, shot
 
 import pcdreamer
 from pcdreamer.pipeline import Completer
+from pcdreamer.selection import select
 
 POST = cuboid((0.15, 0.9, 0.15), (0, 0, 0))  # Its points alone cannot tell where it ends.
 GROUND = cuboid((3, 1e-4, 3), (0, -0.45, 0))
@@ -57,6 +58,23 @@ def test_a_wall_before_a_level_camera_is_no_floor(height):
     wall, post = cuboid((4, 3, 1e-4), (0, 1.05, -0.25)), cuboid((0.4, 0.9, 0.2))
     scan, up = shot(post, wall, cuboid((3, 1e-4, 0.5), (0, -0.45, 0)), camera=(0.3, height, 2.6))
     assert Completer().frame(scan).assumed.up @ up > 0.99
+
+
+@pytest.mark.parametrize("masked", [True, False])
+def test_what_is_seen_from_above_grows_towards_the_floor(masked):
+    scan, up = shot(cuboid((0.3, 0.35, 0.3), (0, -0.275, 0)), GROUND, camera=(0.1, 2.6, 0.05), pixels=60)
+    alone, standing = (
+        np.ptp(np.quantile(pcdreamer.complete(given).points @ up, [0.01, 0.99]))
+        for given in (scan.points, scan if masked else scan.frame.scan().points)
+    )
+    assert alone + 0.04 < standing < 0.36
+
+
+def test_what_lies_on_a_pile_is_not_stretched_to_the_floor():
+    lid, pile = cuboid((0.5, 0.04, 0.5), (0, -0.1, 0)), cuboid((0.9, 0.33, 0.3), (0, -0.285, 0))
+    scan, up = shot(lid, pile, GROUND, camera=(0.1, 2.6, 0.05))
+    selected = select(scan, None, None, 1, np.random.default_rng(0))
+    assert selected.floor.normal @ up > 0.9999 and not selected.grounded
 
 
 def test_a_table_that_hides_the_object_is_not_its_floor():

@@ -43,11 +43,13 @@ def _stance(plane: Floor, points: np.ndarray) -> _Stance:
     )
     gap, height = np.quantile(plane.heights(standing), [0.002, 0.95])
     widths = reach[:8] + reach[8:]
-    if height <= 0.015 or widths.min() < 0.2 * widths.max():  # A blade is no floor to its hilt.
+    if height <= 2 * plane.thickness or widths.min() < 0.2 * widths.max():  # A blade is no floor to its hilt.
         return _Stance()
     size = np.hypot((footprint[:8] + footprint[8:]).max(), height)
     gap, overhang = (gap - plane.thickness) / size, (reach - footprint) / size
     least, fourth = np.sort(overhang)[[0, 3]]
+    if height <= 0.015 and least <= 0.3:  # Something so flat may be a relief.
+        return _Stance()
     best_half = sliding_window_view(np.tile(overhang, 2), 9).min(1).max()
     hidden = np.clip(fourth, 0.3, 0.6)  # Seen from above, a wide top hides what it stands on.
     wide = gap < hidden and fourth > 0.1 and overhang.mean() > 0.33

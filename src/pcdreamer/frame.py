@@ -17,13 +17,14 @@ from pcdreamer.planes import Floor
 from pcdreamer.scan import Scan
 from pcdreamer.selection import Selection
 from pcdreamer.upright import image_top, likelier_up
-from pcdreamer.viewpoint import estimate_poses, near_origin, origin_is_clearer
+from pcdreamer.viewpoint import degrees, estimate_poses, near_origin, origin_is_clearer
 
 MISLEADING = 8  # With so many outliers kept, the networks look again without any.
 SEEN_THROUGH = 0.015  # of the object's diagonal: how far behind a point the camera must see to rule it out
 # How many degrees the network's own up may be off for a known one to replace it. An object may lie aslant
 # on a floor, and is dreamed far better in its own axes.
 TRUSTED = {"given": np.inf, "floor": 15, "estimated": 0}
+OVERHEAD = 30  # degrees from up. From there, only the floor tells how tall an object is.
 FARTHEST = 1e4  # in the scan's own radii; anything beyond is as good as infinitely far
 
 
@@ -108,6 +109,10 @@ def frame(model: Model, selected: Selection, *, first: bool = True) -> FramedSca
             return frame(model, selected.without(outliers), first=False)
         marked = torch.from_numpy(np.resize(outliers, len(points))).to(model.device)
         look, kept = look._replace(stray=look.stray.masked_fill(marked, torch.inf)), kept & ~outliers
+
+    if floor is not None and selected.grounded and degrees(away, floor.normal) < OVERHEAD:
+        height = floor.heights(middle + radius * look.box.centre[0].cpu().numpy()) / radius
+        look = look._replace(box=look.box.down_to(tensor(floor.normal), float(height)))
 
     located = Located.of(look, patches.points, eye)
     axes, centre, extents = (part[0].double().cpu().numpy() for part in look.box)

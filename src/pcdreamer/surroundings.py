@@ -16,6 +16,7 @@ NEARBY = 1.3  # The floor is sought within this of the scan's middle.
 OWN = 0.03  # Nearer than this to the scan, a point is the object's.
 STEPS = np.array([0.015, 0.03, 0.05])  # beyond the outline, beside which sensors often measure nothing
 IN_FRONT = 0.05  # What is measured this much nearer hides the object.
+PILED = 0.2  # More of what shows beside an object than this is above the floor, if it lies on something.
 STRIP = 24  # points by each plane that touches the outline
 HIDDEN, OPEN = 8.0, -6.0  # what a whole strip adds to a cut's logit
 
@@ -32,8 +33,17 @@ class Surroundings:
     def floor(self, top: np.ndarray, tilts: bool, rng: np.random.Generator) -> Floor | None:
         middle = np.median(self.points, axis=0)
         around = self.frame.within(middle, NEARBY * self.size, RAYS, rng)
-        apart = np.isinf(Tree.of(self.points).nearest(around, reach=OWN * self.size)[0][:, 0])
-        return find_support(self.points, around[apart], top, tilts, rng)
+        return find_support(self.points, self._apart(around), top, tilts, rng)
+
+    def is_clear(self, floor: Floor) -> bool:
+        """Whether what shows just beside the object is the floor, and not a pile that it may lie on."""
+        middle = np.median(self.points, axis=0)
+        beside = self.frame.on_rays(middle + 1.4 * (self.points - middle))[0]
+        beside = self._apart(beside[np.isfinite(beside[:, 2])])
+        return bool(np.count_nonzero(floor.clears(beside)) <= PILED * len(beside))
+
+    def _apart(self, points: np.ndarray) -> np.ndarray:
+        return points[np.isinf(Tree.of(self.points).nearest(points, reach=OWN * self.size)[0][:, 0])]
 
     def cut_evidence(self, normals: np.ndarray, floor: Floor | None) -> np.ndarray:
         """Logits [D] for planes [D, 3] through the camera that touch the scan, by what lies just beyond each.

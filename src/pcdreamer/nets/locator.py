@@ -52,6 +52,14 @@ class Box(NamedTuple):
         """The same box with x and z swapped in the rows `where` [B], which makes those left-handed."""
         return Box(flipped(self.axes, where, 1), self.centre, flipped(self.size, where))
 
+    def down_to(self, up: Tensor, height: float) -> "Box":
+        """The box, lengthened along the axis nearest to `up` [B, 3] to reach `height` below its centre."""
+        rise = rotate(up[:, None], self.axes)[:, 0]
+        gap = (height - (rise.abs() * self.size).sum(-1, keepdim=True) / 2).clamp(min=0)
+        growth = gap * rise.sign() * (rise.abs() > 0.95)
+        centre = self.centre - rotate(growth[:, None], self.axes.mT)[:, 0] / 2
+        return Box(self.axes, centre, self.size + growth.abs())
+
     def detach(self) -> "Box":
         return Box(*(part.detach() for part in self))
 
