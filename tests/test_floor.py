@@ -84,6 +84,13 @@ def test_a_floor_is_found_under_something_flat():
     assert floor_of(case.points).normal @ case.up > 0.9999
 
 
+def test_a_table_above_a_worlds_origin_is_not_seen_from_there():
+    points = scanned(as_mesh(cuboid((0.3, 0.1, 0.2))), floor=True).image.scan().points.astype(float)
+    assumed = pcdreamer.complete(points @ Z_UP + (0.3, 0.2, 2), count=100).assumed
+    assert assumed.up_from == "floor" and assumed.up[2] > 0.9999
+    assert assumed.camera_from == "estimated" and assumed.camera[2] > 2
+
+
 def test_a_blade_is_no_floor():
     rivet = trimesh.creation.cylinder(0.012, 0.04).apply_transform(
         trimesh.transformations.rotation_matrix(np.pi / 2, [1, 0, 0])

@@ -84,6 +84,7 @@ def frame(model: Model, selected: Selection, *, first: bool = True) -> FramedSca
                 break
         if selected.in_doubt:
             agreed = agreed or origin_is_clearer(estimate, points)
+            agreed &= floor is None or bool(floor.heights(np.zeros(3)) > 0)
             camera, camera_from = (np.zeros(3), "origin") if agreed else (estimate, "estimated")
             hint = upward()
     assert camera is not None

@@ -116,6 +116,8 @@ def select(
         camera, camera_from = np.zeros(3), "origin"
 
     floor, in_scan = _floor(scan, points, camera, up, rng) if seek_floor else (None, False)
+    if floor is None and seek_floor and in_doubt and camera is not None:
+        floor, in_scan = _floor(scan, points, None, up, rng)  # A table above a world's origin lies ahead too.
     floor_points = 0
     if floor is not None and in_scan:
         above = np.flatnonzero(floor.clears(scan.points))
