@@ -14,6 +14,7 @@ from pcdreamer.sensor import photograph
 from pcdreamer.training.targets import make_target
 
 ALIKE = 0.005  # Two even samples of one surface lie about 0.003 apart.
+Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # turns points with y up
 
 
 def as_mesh(*parts):

@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 import trimesh
-from conftest import ALIKE, as_mesh, chamfer, cuboid, scanned
+from conftest import ALIKE, Z_UP, as_mesh, chamfer, cuboid, scanned
 from scipy.spatial.transform import Rotation
 
 import pcdreamer
 from pcdreamer import Scan, shapes
 from pcdreamer.selection import select
 
-Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # turns points with y up
 OVERHEAD = (0.1, 2.2, 0.05)
 CRATE = cuboid((0.4, 0.5, 0.3), (0, 0.25, 0))
 

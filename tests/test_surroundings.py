@@ -74,7 +74,7 @@ def test_what_lies_on_a_pile_is_not_stretched_to_the_floor():
     lid, pile = cuboid((0.5, 0.04, 0.5), (0, -0.1, 0)), cuboid((0.9, 0.33, 0.3), (0, -0.285, 0))
     scan, up = shot(lid, pile, GROUND, camera=(0.1, 2.6, 0.05))
     selected = select(scan, None, None, 1, np.random.default_rng(0))
-    assert selected.floor.normal @ up > 0.9999 and not selected.grounded
+    assert selected.floor.normal @ up > 0.9999 and not selected.around.is_clear(selected.floor)
 
 
 def test_a_table_that_hides_the_object_is_not_its_floor():

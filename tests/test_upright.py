@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest import scanned
+from conftest import Z_UP, scanned
 from scipy.spatial.transform import Rotation
 
 from pcdreamer import Scan
@@ -12,7 +12,6 @@ from pcdreamer.viewpoint import estimate_poses
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-Z_UP = np.array([X, Z, -Y])  # turns points with y up
 YAW = Rotation.from_euler("y", 35, degrees=True).as_matrix()
 
 

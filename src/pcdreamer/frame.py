@@ -111,7 +111,7 @@ def frame(model: Model, selected: Selection, *, first: bool = True) -> FramedSca
         marked = torch.from_numpy(np.resize(outliers, len(points))).to(model.device)
         look, kept = look._replace(stray=look.stray.masked_fill(marked, torch.inf)), kept & ~outliers
 
-    if floor is not None and selected.grounded and degrees(away, floor.normal) < OVERHEAD:
+    if floor and degrees(away, floor.normal) < OVERHEAD and (around is None or around.is_clear(floor)):
         height = floor.heights(middle + radius * look.box.centre[0].cpu().numpy()) / radius
         look = look._replace(box=look.box.down_to(tensor(floor.normal), float(height)))
 

@@ -39,13 +39,6 @@ class Selection:
     floor_points: int
     around: Surroundings | None
 
-    @property
-    def grounded(self) -> bool:
-        """Whether the object reaches down to the floor. A masked one may lie on something else."""
-        if self.floor is None or self.around is None:
-            return self.floor is not None
-        return self.around.is_clear(self.floor)
-
     def without(self, strays: np.ndarray) -> "Selection":
         """The same without the points marked [N], unless too few would be left."""
         if np.count_nonzero(~strays) < MIN_POINTS:

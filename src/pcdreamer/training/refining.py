@@ -13,6 +13,7 @@ from torch.optim import AdamW, Optimizer
 from torch.utils.data import Dataset
 from tqdm import trange
 
+from pcdreamer.checks import checked_vector
 from pcdreamer.dream import BuiltinPrior
 from pcdreamer.errors import InputError
 from pcdreamer.evidence import IMAGES
@@ -53,7 +54,7 @@ def _rows(model: Model, batch: Batch) -> Rows:
     scan, camera, up, truth = (
         part[0].double().numpy() for part in (batch.points, batch.told_camera, batch.told_up, batch.surface)
     )
-    framed = frame(model, select(Scan(scan, camera=camera, up=up), None, None, 1, rng))
+    framed = frame(model, select(Scan(scan, camera=camera, up=checked_vector("up", up)), None, None, 1, rng))
     surface = torch.from_numpy(
         np.hstack([framed.from_source(truth[:, :3]), truth[:, 3:] @ unit(framed.axes).T])
     ).float()
