@@ -37,6 +37,20 @@ def scenery(mesh, rng):
     return trimesh.util.concatenate(parts)
 
 
+def intrinsics(image):
+    focal = 1 / (image.columns[1] - image.columns[0])
+    return focal, focal, -image.columns[0] * focal, -image.rows[0, 0] * focal
+
+
+def depth_with(rest, image):
+    """An object's depth image with the rest of a scene drawn in."""
+    focal, _, cx, cy = intrinsics(image)
+    x, y, z = ((rest.vertices - image.camera) @ image.axes.T).T
+    screen = np.float32([focal * x / z + cx, focal * y / z + cy, -1 / z]).T.copy()
+    inverse, face = rasterise(screen, np.int32(rest.faces[(z[rest.faces] > 0.1).all(1)]), *image.depth.shape)
+    return np.minimum(image.depth, np.where(face >= 0, -1 / inverse, np.inf))
+
+
 def laid_down(mesh, rng):
     """The turn, for row vectors, that rests a mesh on a facet of its hull. Large facets are likelier."""
     hull = trimesh.convex.convex_hull(mesh.vertices)
@@ -50,15 +64,7 @@ def shoot(mesh, kind, noisy, rng):
         rise, turn = np.radians(rng.uniform([10, 0], [60, 360]))
         sight = np.array([np.cos(rise) * np.sin(turn), np.sin(rise), np.cos(rise) * np.cos(turn)])
         image = photograph(mesh, np.float32(rng.uniform(1.5, 3) * sight), 150, margin=120)
-        focal = 1 / (image.columns[1] - image.columns[0])
-        cx, cy = -image.columns[0] * focal, -image.rows[0, 0] * focal
-        rest = scenery(mesh, rng)
-        x, y, z = ((rest.vertices - image.camera) @ image.axes.T).T
-        screen = np.float32([focal * x / z + cx, focal * y / z + cy, -1 / z]).T.copy()
-        inverse, face = rasterise(
-            screen, np.int32(rest.faces[(z[rest.faces] > 0.1).all(1)]), *image.depth.shape
-        )
-        depth = np.minimum(image.depth, np.where(face >= 0, -1 / inverse, np.inf))
+        depth = depth_with(scenery(mesh, rng), image)
         mask = (depth == image.depth) & (image.face >= 0)
         whole = np.count_nonzero(image.face >= 0)
         if kind == "at the border":
@@ -82,7 +88,7 @@ def shoot(mesh, kind, noisy, rng):
         lost &= kind != "smeared"
         depth = np.where(lost, np.inf, depth) + rng.normal(0, 0.002, depth.shape) + 0.17 * waves
         mask = np.roll(mask, rng.integers(-1, 2, 2), (0, 1))
-    return DepthFrame(depth, (focal, focal, cx, cy)).scan(mask), image
+    return DepthFrame(depth, intrinsics(image)).scan(mask), image
 
 
 def cases(folder):

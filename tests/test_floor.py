@@ -16,7 +16,7 @@ CRATE = cuboid((0.4, 0.5, 0.3), (0, 0.25, 0))
 
 def floor_of(scan, up=None):
     scan = scan if isinstance(scan, Scan) else Scan(scan)
-    return select(scan, None, up, 1, np.random.default_rng(0)).floor
+    return select(scan, None, up, 1, np.random.default_rng(0)).setting.floor
 
 
 @pytest.mark.parametrize("posed", [False, True])

@@ -45,12 +45,12 @@ def test_a_wall_that_fills_more_of_the_frame_is_passed_over():
     scan, up = shot(POST, wall, ground, camera=(0.3, 1.6, 2.6))
     assumed = Completer().frame(scan).assumed
     assert assumed.up_from == "floor" and assumed.up @ up > 0.9999
-    assert Completer().frame(shot(POST, wall, camera=(0.3, 1.6, 2.6))[0]).floor is None
+    assert Completer().frame(shot(POST, wall, camera=(0.3, 1.6, 2.6))[0]).setting.floor is None
 
 
 def test_the_floor_is_found_from_straight_above():
     scan, up = shot(cuboid((0.4, 0.5, 0.3), (0, -0.2, 0)), GROUND, camera=(0.1, 2.6, 0.05))
-    assert Completer().frame(scan).floor.normal @ up > 0.9999
+    assert Completer().frame(scan).setting.floor.normal @ up > 0.9999
 
 
 @pytest.mark.parametrize("height", [-0.44, -0.3, 0.2])
@@ -74,12 +74,14 @@ def test_what_lies_on_a_pile_is_not_stretched_to_the_floor():
     lid, pile = cuboid((0.5, 0.04, 0.5), (0, -0.1, 0)), cuboid((0.9, 0.33, 0.3), (0, -0.285, 0))
     scan, up = shot(lid, pile, GROUND, camera=(0.1, 2.6, 0.05))
     selected = select(scan, None, None, 1, np.random.default_rng(0))
-    assert selected.floor.normal @ up > 0.9999 and not selected.around.is_clear(selected.floor)
+    assert selected.setting.floor.normal @ up > 0.9999 and not selected.around.is_clear(
+        selected.setting.floor
+    )
 
 
 def test_a_table_that_hides_the_object_is_not_its_floor():
     scan, _ = shot(POST, cuboid((2.5, 0.02, 1), (0, -0.1, 0.6)))
-    assert Completer().frame(scan).floor is None
+    assert Completer().frame(scan).setting.floor is None
 
 
 def test_a_neighbour_in_front_makes_the_object_go_on_behind_it():

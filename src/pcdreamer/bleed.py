@@ -5,7 +5,7 @@ import numpy as np
 from pcdreamer.depth import DepthFrame
 from pcdreamer.kernels import kernel
 from pcdreamer.neighbours import find_neighbours
-from pcdreamer.planes import Floor
+from pcdreamer.planes import Plane
 
 WAYS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])  # rows, columns
 STRIDES = 200  # An object whose diagonal spans many more pixels is walked in longer strides.
@@ -110,7 +110,7 @@ def _veil(depth: np.ndarray, pixels: np.ndarray, ways: np.ndarray, least: float)
 
 
 def find_bleed(
-    frame: DepthFrame, labels: np.ndarray | None, floor: Floor | None, points: np.ndarray
+    frame: DepthFrame, labels: np.ndarray | None, floor: Plane | None, points: np.ndarray
 ) -> np.ndarray:
     """Which of an object's shuffled points [N, 3] belong to other things, or fly in between."""
     pixels = frame.pixels(points)

@@ -35,8 +35,9 @@ class Assumptions:
     camera_from: Source
     up: np.ndarray  # [3], of unit length
     up_from: Source
-    floor_points: int  # set aside as the plane that the object stands on, or as lying far beyond it
+    floor_points: int  # set aside as the plane that the object stands on
     stray_points: int  # set aside as belonging to nothing; counted on a sample where the scan is large
+    background_points: int = 0  # set aside as walls and other things
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from pcdreamer.model import Model
 from pcdreamer.nets.cuts import Cuts
 from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.nets.locator import PATCHES, Located, Look, Patches
-from pcdreamer.planes import Floor
 from pcdreamer.scan import Scan
 from pcdreamer.selection import Selection
+from pcdreamer.setting import Setting
 from pcdreamer.upright import image_top, likelier_up
 from pcdreamer.viewpoint import degrees, estimate_poses, near_origin, origin_is_clearer
 
@@ -38,7 +38,7 @@ class FramedScan:
     source: Scan
     centre: np.ndarray  # [3], the origin in the source's coordinates
     axes: np.ndarray  # [3, 3], the unit steps in the source's coordinates, one a row
-    floor: Floor | None
+    setting: Setting
     assumed: Assumptions
 
     def to_source(self, points: np.ndarray) -> np.ndarray:
@@ -48,10 +48,10 @@ class FramedScan:
         return (points - self.centre) @ np.linalg.inv(self.axes)
 
     def settle(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """New points [M, 3] raised out of the floor, and which of them the camera did not see through."""
+        """New points [M, 3] moved out of floor and walls, and which the camera did not see through."""
         allowed = np.ones(len(points), bool)
-        if self.floor is not None:
-            points = self.from_source(self.floor.raise_onto(self.to_source(points)))
+        for plane in self.setting.solid:
+            points = self.from_source(plane.raise_onto(self.to_source(points)))
         if self.source.frame is not None:
             margin = SEEN_THROUGH * float(np.linalg.norm(self.axes[0]))
             allowed = ~self.source.frame.sees_through(self.to_source(points), margin)
@@ -60,7 +60,7 @@ class FramedScan:
 
 def frame(model: Model, selected: Selection, *, first: bool = True) -> FramedScan:
     """Let the networks look at the selected points: a `first` time, or again without outliers."""
-    scan, rows, floor, around = selected.scan, selected.rows, selected.floor, selected.around
+    scan, rows, floor, around = selected.scan, selected.rows, selected.setting.floor, selected.around
     camera, camera_from = selected.camera, selected.camera_from
 
     # The networks work in float32, so the user's offset and unit come off first, in float64.
@@ -126,6 +126,14 @@ def frame(model: Model, selected: Selection, *, first: bool = True) -> FramedSca
         source=scan,
         centre=middle + radius * centre,
         axes=axes * (radius * np.linalg.norm(extents)),
-        floor=floor,
-        assumed=Assumptions(camera, camera_from, upright, selected.up_from, selected.floor_points, strays),
+        setting=selected.setting,
+        assumed=Assumptions(
+            camera,
+            camera_from,
+            upright,
+            selected.up_from,
+            selected.floor_points,
+            strays,
+            selected.background_points,
+        ),
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcdreamer.depth import DepthFrame
-from pcdreamer.planes import Floor
+from pcdreamer.planes import Plane
 
 CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
 CROSSED = 0.7  # A piece goes on across this share of the mask's edge beside it,
@@ -32,7 +32,7 @@ def _crossed(pieces: np.ndarray, own: np.ndarray, down: np.ndarray, across: np.n
 
 
 def find_neighbours(
-    frame: DepthFrame, mask: np.ndarray, floor: Floor | None, pixels: np.ndarray, stride: int, step: float
+    frame: DepthFrame, mask: np.ndarray, floor: Plane | None, pixels: np.ndarray, stride: int, step: float
 ) -> np.ndarray:
     """Which of a mask's pixels [N, 2] show something that goes on well outside it.
 

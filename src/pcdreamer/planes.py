@@ -12,28 +12,42 @@ BAND = 0.008  # of the scan's extent: how near a trial plane its points must lie
 
 
 @dataclass(frozen=True)
-class Floor:
-    """A plane in the scan's own coordinates."""
+class Plane:
+    """A floor or a wall, with the side on which things stand."""
 
     point: np.ndarray  # [3]
-    normal: np.ndarray  # [3], of unit length, upward
-    thickness: float  # Points lower than this are the floor's own.
-    reach: float = np.inf  # Points farther than this from `point` are background.
+    normal: np.ndarray  # [3], of unit length
+    thickness: float  # Points lower than this are the plane's own.
 
     @property
     def sides(self) -> np.ndarray:
         """Two unit directions [2, 3] in the plane, at right angles."""
         return np.linalg.svd(self.normal[None])[2][1:]
 
+    @property
+    def around(self) -> np.ndarray:
+        """16 unit directions [16, 3] in the plane, of which the second half are opposite to the first."""
+        turns = np.arange(16) * np.pi / 8
+        return np.stack([np.cos(turns), np.sin(turns)], 1) @ self.sides
+
+    def facing(self, point: np.ndarray) -> "Plane":
+        return self if self.heights(point) >= 0 else Plane(self.point, -self.normal, self.thickness)
+
+    def placed(self, middle: np.ndarray, extent: float) -> "Plane":
+        """The plane in a scan's coordinates, if it was found after taking off this offset and unit."""
+        return Plane(middle + extent * self.point, self.normal, extent * self.thickness)
+
     def heights(self, points: np.ndarray) -> np.ndarray:
         return points @ self.normal - self.point @ self.normal
 
-    def clears(self, points: np.ndarray) -> np.ndarray:
-        """Which points stand on the floor."""
-        above = self.heights(points) > self.thickness
-        if np.isfinite(self.reach):
-            above[above] = np.linalg.norm(points[above] - self.point, axis=1) < self.reach
-        return above
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """Which points are its own."""
+        return np.abs(self.heights(points)) <= self.thickness
+
+    def is_rimless(self, points: np.ndarray) -> bool:
+        """Whether points that span about 1 show nothing beneath it. A thick plane would hide its rim."""
+        beneath = np.count_nonzero(self.heights(points) < -1.5 * self.thickness)
+        return bool(beneath < 0.003 * np.count_nonzero(self.holds(points)) and self.thickness < 2 * BAND)
 
     def share_of(self, points: np.ndarray) -> float:
         """The share of the points that lie closer to it than even a thin base would."""
@@ -57,41 +71,55 @@ def _count_sides(points: np.ndarray, normals: np.ndarray, offsets: np.ndarray) -
     return counts
 
 
+def _drawn(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Random planes' anchors and normals, and how many of the points lie on, above and below each."""
+    a, b, c = points[rng.integers(len(points), size=(3, TRIALS))]
+    normals = np.cross(b - a, c - a)
+    areas = np.linalg.norm(normals, axis=1)
+    normals /= areas[:, None] + 1e-12
+    above, below = _count_sides(np.ascontiguousarray(points.T), normals, (normals * a).sum(1))
+    return a, normals, (len(points) - above - below) * (areas > 1e-4), above, below
+
+
 @dataclass(frozen=True)
 class Trials:
-    """Planes through three of some points that span about 1, scored by their area less what lies beneath."""
+    """Planes through three of some points that span about 1, with their scores."""
 
     points: np.ndarray
     even: np.ndarray  # Area counts, not density.
     anchors: np.ndarray  # [TRIALS, 3]
-    normals: np.ndarray  # [TRIALS, 3], towards the side with more points
+    normals: np.ndarray  # [TRIALS, 3]
     scores: np.ndarray
 
     @classmethod
     def of(cls, points: np.ndarray, rng: np.random.Generator) -> "Trials":
+        """They face the side with more points, and score their area less what lies beneath."""
         even = points[keep_apart(points, 0.025)]
-        a, b, c = even[rng.integers(len(even), size=(3, TRIALS))]
-        normals = np.cross(b - a, c - a)
-        areas = np.linalg.norm(normals, axis=1)
-        normals /= areas[:, None] + 1e-12
-        above, below = _count_sides(np.ascontiguousarray(even.T), normals, (normals * a).sum(1))
-        scores = np.where(areas > 1e-4, len(even) - above - below - 2 * np.minimum(above, below), 0)
-        return cls(points, even, a, np.where((below > above)[:, None], -normals, normals), scores)
+        anchors, normals, own, above, below = _drawn(even, rng)
+        normals[below > above] *= -1
+        return cls(points, even, anchors, normals, own - 2 * np.minimum(above, below))
 
-    def best(self, among: np.ndarray | bool) -> Floor | None:
-        """The largest of these planes with next to nothing beneath it, fitted anew."""
+    @classmethod
+    def filling(cls, points: np.ndarray, camera: np.ndarray, rng: np.random.Generator) -> "Trials":
+        """They face a camera, and score their share of its image."""
+        anchors, normals, own, _, _ = _drawn(points[:2000], rng)
+        normals[((camera - anchors) * normals).sum(1) < 0] *= -1
+        return cls(points, points[:2000], anchors, normals, own)
+
+    def best(self, among: np.ndarray | bool) -> Plane | None:
+        """The best of these planes, fitted anew, which faces the side with more points."""
         scores = self.scores * among
         if scores.max() < 0.1 * len(self.even):
             return None
-        plane = Floor(self.anchors[scores.argmax()], self.normals[scores.argmax()], BAND)
+        plane = Plane(self.anchors[scores.argmax()], self.normals[scores.argmax()], BAND)
         for _ in range(3):
-            near = self.even[np.abs(plane.heights(self.even)) <= plane.thickness]
+            near = self.even[plane.holds(self.even)]
             middle = near.mean(0)
             normal = np.linalg.eigh((near - middle).T @ (near - middle))[1][:, 0]
             noise = 1.48 * np.median(np.abs((near - middle) @ normal))
-            plane = Floor(middle, normal, float(np.clip(3.5 * noise, BAND / 4, 3 * BAND)))
+            plane = Plane(middle, normal, float(np.clip(3.5 * noise, BAND / 4, 3 * BAND)))
         if noise > 1.2 * BAND:  # a slice through something round
             return None
         heights = plane.heights(self.points)
         flipped = np.count_nonzero(heights < -plane.thickness) > np.count_nonzero(heights > plane.thickness)
-        return Floor(plane.point, -plane.normal if flipped else plane.normal, plane.thickness)
+        return Plane(plane.point, -plane.normal if flipped else plane.normal, plane.thickness)

@@ -7,9 +7,9 @@ import numpy as np
 from pcdreamer.bleed import find_bleed
 from pcdreamer.completion import Source
 from pcdreamer.errors import InputError
-from pcdreamer.floor import find_floor
-from pcdreamer.planes import Floor
 from pcdreamer.scan import MIN_POINTS, Scan
+from pcdreamer.scene import find_setting
+from pcdreamer.setting import BACKGROUND, FLOOR, OBJECT, Setting
 from pcdreamer.surroundings import Surroundings
 from pcdreamer.tree import Tree
 from pcdreamer.upright import image_top
@@ -35,8 +35,9 @@ class Selection:
     in_doubt: bool  # The viewfinder has the last word on the camera.
     up: np.ndarray | None
     up_from: Source
-    floor: Floor | None
+    setting: Setting
     floor_points: int
+    background_points: int
     around: Surroundings | None
 
     def without(self, strays: np.ndarray) -> "Selection":
@@ -76,17 +77,18 @@ def _sample(
     return points.take(firsts, 0), rows[firsts]
 
 
-def _floor(
+def _setting(
     scan: Scan, points: np.ndarray, camera: np.ndarray | None, up: np.ndarray | None, rng: np.random.Generator
-) -> tuple[Floor | None, bool]:
-    """The floor, and whether the scan has points of it. What lies around a mask shows it best."""
+) -> tuple[Setting, bool]:
+    """The setting, and whether the scan has points of it. What lies around a mask shows its floor best."""
     top = image_top(scan, camera, points) if up is None else up
     tilts = up is None and (scan.up is None or scan.frame is not None)  # An image's top need not be up.
-    if scan.frame is not None and top is not None:
+    if scan.frame is not None and scan.labels is not None and top is not None:
         floor = Surroundings(scan.frame, points[:OUTLINED]).floor(top, tilts, rng.spawn(1)[0])
         if floor is not None:
-            return floor, floor.share_of(points) > BLED
-    return find_floor(points, camera, top, tilts, rng), True
+            return Setting(floor), floor.share_of(points) > BLED
+    setting = find_setting(points, camera, top, tilts, rng)
+    return setting, bool(setting.solid)
 
 
 def select(
@@ -108,13 +110,17 @@ def select(
     if camera is None and (not in_doubt or in_camera_frame(points)):
         camera, camera_from = np.zeros(3), "origin"
 
-    floor, in_scan = _floor(scan, points, camera, up, rng) if seek_floor else (None, False)
-    if floor is None and seek_floor and in_doubt and camera is not None:
-        floor, in_scan = _floor(scan, points, None, up, rng)  # A table above a world's origin lies ahead too.
-    floor_points = 0
-    if floor is not None and in_scan:
-        above = np.flatnonzero(floor.clears(scan.points))
-        (points, rows), floor_points = _sample(scan.points, above, size, rng), len(scan.points) - len(above)
+    setting, in_scan = _setting(scan, points, camera, up, rng) if seek_floor else (Setting(), False)
+    if not setting.solid and seek_floor and in_doubt and camera is not None:
+        # A table above a world's origin lies ahead of it too.
+        setting, in_scan = _setting(scan, points, None, up, rng)
+    floor, floor_points, background_points = setting.floor, 0, 0
+    if in_scan:
+        kinds = setting.sort(scan.points)
+        points, rows = _sample(scan.points, np.flatnonzero(kinds == OBJECT), size, rng)
+        floor_points, background_points = (
+            int(np.count_nonzero(kinds == kind)) for kind in (FLOOR, BACKGROUND)
+        )
     drawn, around = len(rows), None
     if scan.frame is not None:
         own = ~find_bleed(scan.frame, scan.labels, floor, points)
@@ -124,7 +130,7 @@ def select(
     up_from: Source = "estimated" if up is None else "given"
     if floor is not None and up is None:
         up, up_from = floor.normal, "floor"
-    weight = max((len(scan.points) - floor_points) / size, 1)
+    weight = max((len(scan.points) - floor_points - background_points) / size, 1)
     return Selection(
         scan,
         points,
@@ -136,7 +142,8 @@ def select(
         in_doubt,
         up,
         up_from,
-        floor,
+        setting,
         floor_points,
+        background_points,
         around,
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcdreamer.depth import DepthFrame
 from pcdreamer.floor import find_support
-from pcdreamer.planes import Floor
+from pcdreamer.planes import Plane
 from pcdreamer.tree import Tree
 
 RAYS = 6000  # in the search for the floor
@@ -30,22 +30,22 @@ class Surroundings:
     def size(self) -> float:
         return float(np.linalg.norm(np.ptp(np.quantile(self.points, [0.02, 0.98], axis=0), axis=0))) + 1e-300
 
-    def floor(self, top: np.ndarray, tilts: bool, rng: np.random.Generator) -> Floor | None:
+    def floor(self, top: np.ndarray, tilts: bool, rng: np.random.Generator) -> Plane | None:
         middle = np.median(self.points, axis=0)
         around = self.frame.within(middle, NEARBY * self.size, RAYS, rng)
         return find_support(self.points, self._apart(around), top, tilts, rng)
 
-    def is_clear(self, floor: Floor) -> bool:
+    def is_clear(self, floor: Plane) -> bool:
         """Whether what shows just beside the object is the floor, and not a pile that it may lie on."""
         middle = np.median(self.points, axis=0)
         beside = self.frame.on_rays(middle + 1.4 * (self.points - middle))[0]
         beside = self._apart(beside[np.isfinite(beside[:, 2])])
-        return bool(np.count_nonzero(floor.clears(beside)) <= PILED * len(beside))
+        return bool(np.count_nonzero(floor.heights(beside) > floor.thickness) <= PILED * len(beside))
 
     def _apart(self, points: np.ndarray) -> np.ndarray:
         return points[np.isinf(Tree.of(self.points).nearest(points, reach=OWN * self.size)[0][:, 0])]
 
-    def cut_evidence(self, normals: np.ndarray, floor: Floor | None) -> np.ndarray:
+    def cut_evidence(self, normals: np.ndarray, floor: Plane | None) -> np.ndarray:
         """Logits [D] for planes [D, 3] through the camera that touch the scan, by what lies just beyond each.
 
         Something nearer or the image's border speaks for a cut, and the floor or the background against it.

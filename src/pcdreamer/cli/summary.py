@@ -30,9 +30,10 @@ def in_words(facts: dict[str, Any]) -> str:
     )
     up = ",".join(f"{value:.2f}" for value in facts["up"])
     size = " x ".join(f"{value:.4g}" for value in facts["box"]["size"])
+    background = f", and {count} of walls and other things" if (count := facts["background_points"]) else ""
     return (
         f"{facts['input']} -> {files}: {facts['points']} points, {facts['observed']} observed; "
         f"box {size} at {centre}; volume {'' if 'mesh' in facts else 'about '}{facts['volume']:.3g}; "
         f"camera {camera} ({SOURCES[facts['camera_from']]}); up {up} ({SOURCES[facts['up_from']]}); "
-        f"set aside {facts['floor_points']} floor and {facts['stray_points']} stray points"
+        f"set aside {facts['floor_points']} floor and {facts['stray_points']} stray points{background}"
     )

@@ -79,11 +79,13 @@ class Panel:
     def describe(self, result: Completion, size: float) -> None:
         """Show the controls, and what was assumed of an object of this size."""
         assumed = result.assumed
-        lines = (
+        lines = [
             f"Camera {in_digits(assumed.camera, size / 1000)} ({SOURCES[assumed.camera_from]})",
             f"Up {in_digits(assumed.up, 0.002)} ({SOURCES[assumed.up_from]})",
             f"Set aside {assumed.floor_points:,} floor and {assumed.stray_points:,} stray points",
-        )
+        ]
+        if assumed.background_points:
+            lines.append(f"Set aside {assumed.background_points:,} points of walls and other things")
         self.assumed.content = _BLOCK.format("assumed", "", "<br>".join(lines))
         for folder in self.folders:
             folder.visible = True

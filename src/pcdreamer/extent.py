@@ -1,0 +1,62 @@
+"""Where a scan of a scene ends: at an image's border, or at the sides of a crop."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcdreamer.planes import Plane
+
+SAMPLE = 4096
+NARROWEST = np.tan(np.radians(15))  # half of a sensor's field of view
+FILLED = 0.92  # of an image's lower half. Its upper half may be out of the sensor's range.
+BORDER = 0.97
+IMAGE_TOP = 2  # People keep it clear of their subject, so it counts as two cuts.
+# In units of the scan's extent:
+SIDE = 0.01
+BEHIND = 0.15  # A crop is taken to go on so far behind a wall, where it shows nothing.
+
+
+class Placing(NamedTuple):
+    """How each point lies in its scan."""
+
+    offset: np.ndarray  # [N], from 0 in the middle to about 1 at the edge
+    cut: np.ndarray  # [N], 1 or IMAGE_TOP at the edge, else 0
+    attention: np.ndarray  # [N], which is greatest in the middle, and adds up to 1 over the whole scan
+
+    @classmethod
+    def of(cls, offset: np.ndarray, cut: np.ndarray) -> "Placing":
+        attention = np.exp(-8 * offset.clip(max=3) ** 2)
+        return cls(offset, cut, attention / attention.sum())
+
+    def rows(self, chosen: np.ndarray) -> "Placing":
+        return Placing(*(part[chosen] for part in self))
+
+
+def in_image(points: np.ndarray, top: np.ndarray) -> Placing | None:
+    """The placing of shuffled points, if they are a whole image from a camera at the origin."""
+    if np.abs(np.sign(points[:, 2]).sum()) < len(points):
+        return None
+    places = points[:, :2] / np.abs(points[:, 2:]) * (1, np.copysign(1, top[1]))
+    (left, low), (right, high) = np.quantile(places[:SAMPLE], [0.002, 0.998], axis=0)
+    if min(-left, right) < max(NARROWEST, 0.35 * (right - left)) or -low < NARROWEST:
+        return None
+    filled = np.histogramdd(places[:SAMPLE], (12, 5), [(left, right), (low, 0)])[0] > 0
+    if filled.mean() < FILLED or not filled[::11, 0].all():
+        return None
+    x, y = (places / np.where(places < 0, (-left, -low), (right, max(high, -0.8 * low)))).T
+    return Placing.of(np.hypot(x, y), np.where(y > BORDER, IMAGE_TOP, np.maximum(np.abs(x), -y) > BORDER))
+
+
+def in_crop(points: np.ndarray, floor: Plane, walls: tuple[Plane, ...]) -> Placing:
+    """The placing of shuffled points that span about 1, as seen from above their floor."""
+    outline = points[: SAMPLE // 2]
+    outline = np.vstack([outline, *(outline[wall.holds(outline)] - BEHIND * wall.normal for wall in walls)])
+    turns = np.radians(np.arange(0, 180, 1.5))
+    ways = np.stack([np.cos(turns), np.sin(turns)], 1) @ floor.sides
+    widths = np.ptp(outline @ ways.T, axis=0)
+    first = np.argmin(widths[:60] * widths[60:])  # A crop is most often a box.
+    ways = np.roll(ways, -first, 0)[::15]
+    low, high = np.quantile(outline @ ways.T, [0.001, 0.999], axis=0)
+    offsets = np.abs(points @ ways.T - (low + high) / 2)
+    half = (high - low) / 2 + 1e-9
+    return Placing.of((offsets / half).max(1), (offsets > half - SIDE).any(1))

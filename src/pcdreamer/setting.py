@@ -1,0 +1,58 @@
+"""Where a scan's object stands: on a floor, before walls, and apart from other things."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcdreamer.kernels import kernel
+from pcdreamer.planes import Plane
+
+MARGIN = 0.012  # of the scan's extent, around a thing, for what the sample missed of it
+OBJECT, FLOOR, BACKGROUND = range(3)
+
+
+@kernel()
+def _sort(points: np.ndarray, normals: np.ndarray, levels: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """For each point, the kind of the first plane that it is not above."""
+    found = np.zeros(len(points), np.uint8)
+    for row in range(len(points)):
+        x, y, z = points[row, 0], points[row, 1], points[row, 2]
+        for plane in range(len(normals)):
+            if x * normals[plane, 0] + y * normals[plane, 1] + z * normals[plane, 2] <= levels[plane]:
+                found[row] = kinds[plane]
+                break
+    return found
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Planes that all face the object."""
+
+    floor: Plane | None = None
+    walls: tuple[Plane, ...] = ()
+    fence: tuple[Plane, ...] = ()  # It shuts out other things, but the object may go on beyond it.
+
+    @property
+    def solid(self) -> tuple[Plane, ...]:
+        return (self.floor, *self.walls) if self.floor else self.walls
+
+    def sort(self, points: np.ndarray) -> np.ndarray:
+        """What each point is: OBJECT, FLOOR or BACKGROUND."""
+        planes = self.solid + self.fence
+        normals = np.array([plane.normal for plane in planes])
+        levels = np.array([plane.point @ plane.normal + plane.thickness for plane in planes])
+        kinds = np.array([FLOOR if plane is self.floor else BACKGROUND for plane in planes])
+        return _sort(points, normals, levels, kinds)
+
+    def fenced(self, thing: np.ndarray) -> "Setting":
+        """The same with a fence around a thing's points, in a scan that spans about 1."""
+        assert self.floor is not None
+        ways = np.vstack([self.floor.around, self.floor.normal])
+        reach = (thing @ ways.T).max(0) + MARGIN
+        return replace(
+            self, fence=tuple(Plane(far * way, -way, 0) for far, way in zip(reach, ways, strict=True))
+        )
+
+    def placed(self, middle: np.ndarray, extent: float) -> "Setting":
+        walls, fence = (tuple(p.placed(middle, extent) for p in part) for part in (self.walls, self.fence))
+        return Setting(self.floor and self.floor.placed(middle, extent), walls, fence)
