@@ -34,9 +34,11 @@ class Placing(NamedTuple):
 
 def in_image(points: np.ndarray, top: np.ndarray) -> Placing | None:
     """The placing of shuffled points, if they are a whole image from a camera at the origin."""
-    if np.abs(np.sign(points[:, 2]).sum()) < len(points):
+    usual = np.median(points[:SAMPLE, 2])
+    depths = points[:, 2:] * np.sign(usual)
+    if np.mean(depths > 0) < 0.99:  # A sensor may write the origin for what it did not measure.
         return None
-    places = points[:, :2] / np.abs(points[:, 2:]) * (1, np.copysign(1, top[1]))
+    places = points[:, :2] / depths.clip(1e-3 * abs(usual)) * (1, np.copysign(1, top[1]))
     (left, low), (right, high) = np.quantile(places[:SAMPLE], [0.002, 0.998], axis=0)
     if min(-left, right) < max(NARROWEST, 0.35 * (right - left)) or -low < NARROWEST:
         return None

@@ -33,16 +33,16 @@ class _Reading(NamedTuple):
 
 
 def _read(
-    floor: Plane, points: np.ndarray, image: Placing | None, rng: np.random.Generator
+    floor: Plane, points: np.ndarray, image: Placing | None, rng: np.random.Generator, *, walled: bool = False
 ) -> _Reading | None:
-    """The walls and the thing that stand on this floor."""
+    """The walls and the thing that stand on this floor. If it must be `walled` and is not, None."""
     left = floor.heights(points) > floor.thickness
     if np.count_nonzero(left) < MIN_POINTS:
         return None
     walls = find_walls(floor, points[floor.holds(points)], points[left], image and image.rows(left), rng)
     for wall in walls:
         left &= wall.heights(points) > wall.thickness
-    if np.count_nonzero(left) < MIN_POINTS:
+    if np.count_nonzero(left) < MIN_POINTS or (walled and not walls):
         return None
     placing = (image or in_crop(points, floor, walls)).rows(left)
     own = find_thing(floor, points[left], placing, twins=image is None)
@@ -93,13 +93,14 @@ def _convinces(reading: _Reading, candidate: Candidate, points: np.ndarray, even
     floor, walls, thing, placing, _ = reading
     stands = stance(floor, np.vstack([thing, points[floor.heights(points) <= floor.thickness]]))
     on_planes = np.any([plane.holds(even) for plane in (floor, *walls)], 0)
-    others = ~on_planes & (reading.setting(fenced=False).sort(even) != OBJECT)
+    own = reading.setting(fenced=False).sort(even) == OBJECT
     height = np.quantile(floor.heights(thing), 0.99)
     return bool(
         (candidate.fits(stands) or (walls and stands.open))
         and on_planes.mean() > 0.4
-        and others.mean() < (0.2 if walls else 0.45)
-        and (walls or stands.ringed or height > 0.04)
+        and own.mean() > 0.02
+        and np.mean(~on_planes & ~own) < (0.2 if walls else 0.45)
+        and len(thing) >= 5 * MIN_POINTS
         and np.ptp(thing, axis=0).max() > 0.15
         and placing.cut.mean() < 0.015
         and np.median(placing.offset) < 0.71
@@ -131,7 +132,7 @@ def _in_crop(
         floor = candidate.plane
         alone = candidate.fits(stance(floor, sample))
         worth_reading = floor.holds(trials.even).mean() > LEAST_FLOOR and (alone or floor.is_rimless(sample))
-        reading = _read(floor, points, None, rng.spawn(1)[0]) if worth_reading else None
+        reading = _read(floor, points, None, rng.spawn(1)[0], walled=not alone) if worth_reading else None
         if (
             reading
             and (reading.walls or reading.crowded)
