@@ -96,3 +96,12 @@ def test_a_blade_is_no_floor():
     )
     blade = as_mesh(cuboid((1, 1e-4, 0.1)), rivet.apply_translation([0, 0.02, 0]))
     assert floor_of(scanned(blade, floor=False).points) is None
+
+
+@pytest.mark.parametrize("bearing", [0, 140])
+def test_a_sloping_road_is_found_from_a_lidar_with_z_up(bearing):
+    car = as_mesh(CRATE, cuboid((0.8, 1e-4, 0.7)))
+    image = scanned(car, camera=(1.0, 0.7, 2.0)).image
+    image.depth[np.arange(len(image.depth)) % 4 > 0] = np.inf
+    turn = Z_UP @ Rotation.from_euler("xz", [4, bearing], degrees=True).as_matrix()
+    assert floor_of((image.scan().points - image.camera).astype(float) @ turn).normal @ turn[1] > 0.9999

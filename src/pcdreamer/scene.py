@@ -85,18 +85,24 @@ def _in_whole_image(points: np.ndarray, top: np.ndarray, rng: np.random.Generato
     return found
 
 
-def _convinces(reading: _Reading, candidate: Candidate, points: np.ndarray, even: np.ndarray) -> bool:
+def _convinces(
+    reading: _Reading, candidate: Candidate, points: np.ndarray, even: np.ndarray, *, alone: bool
+) -> bool:
     """Whether a crop shows a whole thing amid planes, and not a detail amid one object's own faces.
 
-    The bounds were set on simulated scans, so that hardly any object without a scene passes.
+    The floor may pass its test `alone` too. The bounds were set on simulated scans, of which hardly any
+    without a scene pass.
     """
-    floor, walls, thing, placing, _ = reading
+    floor, walls, thing, placing, crowded = reading
+    if not (walls or crowded):
+        return False
     stands = stance(floor, np.vstack([thing, points[floor.heights(points) <= floor.thickness]]))
     on_planes = np.any([plane.holds(even) for plane in (floor, *walls)], 0)
     own = reading.setting(fenced=False).sort(even) == OBJECT
     height = np.quantile(floor.heights(thing), 0.99)
     return bool(
         (candidate.fits(stands) or (walls and stands.open))
+        and (walls or alone or height > 0.1)
         and on_planes.mean() > 0.4
         and own.mean() > 0.02
         and np.mean(~on_planes & ~own) < (0.2 if walls else 0.45)
@@ -131,13 +137,11 @@ def _in_crop(
     for candidate in candidates(trials, camera, top, tilts):
         floor = candidate.plane
         alone = candidate.fits(stance(floor, sample))
-        worth_reading = floor.holds(trials.even).mean() > LEAST_FLOOR and (alone or floor.is_rimless(sample))
-        reading = _read(floor, points, None, rng.spawn(1)[0], walled=not alone) if worth_reading else None
-        if (
-            reading
-            and (reading.walls or reading.crowded)
-            and _convinces(reading, candidate, points, trials.even)
-        ):
+        reading = None
+        if floor.holds(trials.even).mean() > LEAST_FLOOR and (alone or floor.is_rimless(sample)):
+            walled = not alone and candidate.role != "floor"  # It might be a face that is seen from outside.
+            reading = _read(floor, points, None, rng.spawn(1)[0], walled=walled)
+        if reading and _convinces(reading, candidate, points, trials.even, alone=alone):
             setting = reading.setting(fenced=not near.all())
         elif alone:
             setting = Setting(floor)

@@ -12,12 +12,13 @@ from pcdreamer.scene import find_setting
 from pcdreamer.setting import BACKGROUND, FLOOR, OBJECT, Setting
 from pcdreamer.surroundings import Surroundings
 from pcdreamer.tree import Tree
-from pcdreamer.upright import image_top
-from pcdreamer.viewpoint import in_camera_frame, on_pixel_rays
+from pcdreamer.upright import Z, image_top
+from pcdreamer.viewpoint import degrees, in_camera_frame, in_robot_frame, on_pixel_rays
 
 SAMPLE = 20_000  # Only this many points are looked at, unless the result needs more.
 OUTLINED = 2048  # of them stand for the object in its depth frame
 BLED = 0.15  # of a mask's points. Less floor than this is left to the rule for ribbons, and to the locator.
+SLOPE = 12  # degrees, at most, between a LiDAR and its road
 COMPANY = 4  # A point is alone if it has fewer neighbours than this
 ALONE = 5  # within this many times the distance at which half of the points have them.
 FEWEST = 3  # lone strays that show a scan to have outliers
@@ -111,9 +112,13 @@ def select(
         camera, camera_from = np.zeros(3), "origin"
 
     setting, in_scan = _setting(scan, points, camera, up, rng) if seek_floor else (Setting(), False)
-    if not setting.solid and seek_floor and in_doubt and camera is not None:
-        # A table above a world's origin lies ahead of it too.
-        setting, in_scan = _setting(scan, points, None, up, rng)
+    if not setting.solid and seek_floor and in_doubt:
+        if camera is not None:  # A table above a world's origin lies ahead of it too.
+            setting = find_setting(points, None, scan.up if up is None else up, False, rng)
+        elif up is None and in_robot_frame(points):
+            road = find_setting(points, np.zeros(3), Z, False, rng)
+            setting = road if road.floor and degrees(road.floor.normal, Z) < SLOPE else setting
+        in_scan = bool(setting.solid)
     floor, floor_points, background_points = setting.floor, 0, 0
     if in_scan:
         kinds = setting.sort(scan.points)

@@ -10,6 +10,7 @@ from pcdreamer.tree import Tree
 
 SAMPLE = 2048  # of the shuffled points
 MOST_HIDDEN = 0.25  # of the points, from any place that can be the camera
+PLAIN_VIEW = 0.07  # of them are hidden at most, from a sensor's own place
 FORWARD = np.array([0.0, 0, 1])  # in a camera's own frame
 
 
@@ -38,7 +39,13 @@ def lies_ahead(points: np.ndarray, forward: np.ndarray = FORWARD) -> bool:
 
 def in_camera_frame(points: np.ndarray) -> bool:
     """Whether the points are like a depth image's: ahead of the origin, and all in plain view of it."""
-    return lies_ahead(points) and hidden_share(np.zeros(3), points) < 0.07
+    return lies_ahead(points) and hidden_share(np.zeros(3), points) < PLAIN_VIEW
+
+
+def in_robot_frame(points: np.ndarray) -> bool:
+    """Whether the points are like those of a LiDAR with z up: beside the origin, and in plain view of it."""
+    beside = 75 < degrees(np.median(points[: SAMPLE // 4], axis=0), FORWARD) < 125
+    return bool(beside) and hidden_share(np.zeros(3), points) < PLAIN_VIEW
 
 
 def _lined_up(values: np.ndarray, depths: np.ndarray) -> bool:
