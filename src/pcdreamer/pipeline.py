@@ -191,7 +191,7 @@ def complete(
         prior: what dreams the views: `builtin`, `wonder3d`, `sv3d`, `none` for the scan alone, or what
             `make_prior` gives.
         keep_all: return every input point besides the new ones, instead of thinning them.
-        floor: look for a floor and remove it. Turn it off where the object's own base is taken for one.
+        floor: remove a floor, walls and neighbours. Turn it off where a part of the object is taken for one.
 
     Raises:
         InputError: the scan or an option cannot be used.

@@ -1,7 +1,8 @@
 """Simulated scans of a mesh, with the faults of real sensors. The mesh has y up and a diagonal of 1."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -115,11 +116,16 @@ def _eat_edges(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     image.drop(edges & (_smooth_noise(image, rng, 20) > rng.uniform(-1.5, 0.5)))
 
 
+def _blurred(depth: np.ndarray, smooth: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, ...]:
+    """Which pixels were measured, their depth with 0 for the rest, and its smooth mean over those alone."""
+    seen = np.isfinite(depth)
+    sharp = np.where(seen, depth, 0)
+    return seen, sharp, smooth(sharp) / (smooth(seen.astype(np.float32)) + 1e-9)
+
+
 def _blur(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     """Creases are rounded, and pixels on a step either stay sharp or fly between its two sides."""
-    seen, size = np.isfinite(image.depth), int(rng.choice([3, 3, 5]))
-    sharp = np.where(seen, image.depth, 0)
-    blurred = uniform_filter(sharp, size) / (uniform_filter(seen.astype(np.float32), size) + 1e-6)
+    seen, sharp, blurred = _blurred(image.depth, partial(uniform_filter, size=int(rng.choice([3, 3, 5]))))
     flying = seen & (np.abs(blurred - sharp) > 0.025)
     moved = seen & (~flying | (_smooth_noise(image, rng, 20) > rng.uniform(0, 4)))
     image.depth[moved] = blurred[moved]
@@ -152,9 +158,7 @@ def _smear(image: DepthImage, mesh: Mesh, rng: Generator) -> None:
     """Time-of-flight pixels and smoothed depth mix the outline with the background, which draws a veil."""
     solid = image.face >= 0
     scene = np.where(solid, image.depth, _background(image, mesh, rng))
-    seen, width = np.isfinite(scene), log_uniform(rng, 0.35, 1.3)
-    sharp = np.where(seen, scene, 0)
-    mixed = gaussian_filter(sharp, width) / (gaussian_filter(seen.astype(np.float32), width) + 1e-9)
+    seen, sharp, mixed = _blurred(scene, partial(gaussian_filter, sigma=log_uniform(rng, 0.35, 1.3)))
     if rng.random() < 0.4:
         mixed += (mixed - sharp) * rng.uniform(-1, 1, sharp.shape)
     mask = maximum_filter(solid, rng.integers(1, 6))

@@ -31,7 +31,7 @@ def add_completing(parser: ArgumentParser, *, count: bool = True) -> None:
     )
     add("--camera", type=vector, metavar="X,Y,Z", help="where the sensor stood (default: worked out)")
     add("--up", type=vector, metavar="X,Y,Z", help="the object's upward direction (default: worked out)")
-    add("--no-floor", dest="floor", action="store_false", help="the scan shows none, so remove no plane")
+    add("--no-floor", dest="floor", action="store_false", help="remove no floor, wall or neighbour")
 
 
 def add_depth(parser: ArgumentParser) -> None:
