@@ -28,9 +28,9 @@ FRAMES = {
 }
 
 
-def cropped(thing, *others, frame="camera"):
+def cropped(thing, *others, frame="camera", camera=(1.0, 1.6, 2.6)):
     """A scan of all the parts, and which of its points are the thing's."""
-    image = scanned(as_mesh(thing, *others), (1.0, 1.6, 2.6)).image
+    image = scanned(as_mesh(thing, *others), camera).image
     turn, origin = FRAMES[frame](image)
     own = image.face[np.isfinite(image.depth)] < len(thing.faces)
     return (image.scan().points.astype(float) - origin) @ turn, own
@@ -82,8 +82,8 @@ def test_a_larger_neighbour_is_set_aside(place):
     assert_isolated(kept(points), own)
 
 
-def test_a_pair_stays_together():
-    pair = cuboid((0.15, 0.15, 0.4), (-0.2, 0.075, 0)) + cuboid((0.15, 0.15, 0.4), (0.2, 0.075, 0))
+def test_things_well_inside_a_crop_stay_together():
+    pair = cuboid((0.3, 0.3, 0.3), (-0.3, 0.15, 0)) + cuboid((0.15, 0.15, 0.4), (0.2, 0.075, 0))
     points, own = cropped(pair, WIDE_FLOOR)
     assert_isolated(kept(points), own)
 
@@ -97,6 +97,22 @@ def test_an_object_loses_no_part_as_a_wall_or_a_neighbour(family, seed):
     assert select(Scan(points), None, None, 1, np.random.default_rng(0)).background_points < 0.002 * len(
         points
     )
+
+
+@pytest.mark.parametrize("camera", [(0.3, 1.0, 1.9), (0.8, 1.1, 1.6), (1.8, 1.2, 0.4)])
+def test_a_top_that_hides_the_far_floor_is_not_taken_to_be_cut_off(camera):
+    table = cuboid((0.8, 0.02, 0.5), (0, 0.35, 0)) + cuboid((0.4, 0.34, 0.1), (0, 0.17, 0))
+    points, own = cropped(table, cuboid((1.1, 1e-4, 0.8)), camera=camera)
+    assert_isolated(kept(points), own)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_heap_of_boxes_leaves_something_to_complete(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.uniform(0.1, 0.7, (rng.integers(2, 7), 3))
+    boxes = [cuboid(size, (rng.uniform(-1, 1), size[1] / 2, rng.uniform(-1, 1))) for size in sizes]
+    points, _ = cropped(*boxes, WIDE_FLOOR, frame=rng.choice(list(FRAMES)))
+    assert kept(rng.permutation(points)[: rng.choice([300, 3000, 30_000])]).sum() >= 20
 
 
 def whole_image(thing, *others):

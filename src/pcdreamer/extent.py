@@ -58,7 +58,11 @@ def in_crop(points: np.ndarray, floor: Plane, walls: tuple[Plane, ...]) -> Placi
     widths = np.ptp(outline @ ways.T, axis=0)
     first = np.argmin(widths[:60] * widths[60:])  # A crop is most often a box.
     ways = np.roll(ways, -first, 0)[::15]
-    low, high = np.quantile(outline @ ways.T, [0.001, 0.999], axis=0)
-    offsets = np.abs(points @ ways.T - (low + high) / 2)
-    half = (high - low) / 2 + 1e-9
-    return Placing.of((offsets / half).max(1), (offsets > half - SIDE).any(1))
+    ways = np.vstack([ways, -ways])
+    edge, ground = (
+        np.quantile(part @ ways.T, 0.999, axis=0) for part in (outline, points[floor.holds(points)][:SAMPLE])
+    )
+    reach, half = points @ ways.T, (edge + np.roll(edge, 8)) / 2 + 1e-9
+    # Where a thing sticks out farthest, it has hidden the floor behind it, and the crop's side is unknown.
+    known = ground > edge - SIDE
+    return Placing.of(1 + ((reach - edge) / half).max(1), (reach > edge - SIDE)[:, known].any(1))

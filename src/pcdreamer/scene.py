@@ -45,7 +45,7 @@ def _read(
     if np.count_nonzero(left) < MIN_POINTS or (walled and not walls):
         return None
     placing = (image or in_crop(points, floor, walls)).rows(left)
-    own = find_thing(floor, points[left], placing, twins=image is None)
+    own = find_thing(floor, points[left], placing, cropped=image is None)
     own |= np.mean(~own) <= FEW
     return _Reading(floor, walls, points[left][own], placing.rows(own), not own.all())
 

@@ -19,8 +19,9 @@ BESIDE = 0.1  # where both stand on the floor;
 CROPPED = 0.03  # where the scan's edge cuts either.
 STANDS = 0.04  # of that size, above the floor
 UNMEANT = 0.1  # A thing that floats, or that the scan's edge cuts, is this much as likely to be meant.
+MEANT = 0.85  # of the way to a crop's edge. Whoever drew it wanted all that stays within this.
 # A piece's bounds are how far it reaches in each of a floor's 16 directions, and then:
-TOP, BOTTOM, CUT = 16, 17, 18
+TOP, BOTTOM, CUT, OFFSET = range(16, 20)
 
 
 @kernel()
@@ -55,6 +56,10 @@ def _sizes(bounds: np.ndarray) -> np.ndarray:
     return np.hypot((bounds[:, :8] + bounds[:, 8:16]).max(1), bounds[:, TOP] + bounds[:, BOTTOM])
 
 
+def _floats(bounds: np.ndarray) -> np.ndarray:
+    return -bounds[:, BOTTOM] > bounds[:, TOP] / 2
+
+
 def _things(bounds: np.ndarray) -> np.ndarray:
     """Labels [P] that are the same for the pieces of one thing."""
     labels = np.arange(len(bounds))
@@ -62,10 +67,11 @@ def _things(bounds: np.ndarray) -> np.ndarray:
         joined = _greatest(bounds, labels)
         reach, size, cut = joined[:, :16], _sizes(joined), joined[:, CUT] > 0
         gaps = (-np.roll(reach, 8, 1)[:, None] - reach).max(2)  # from the row's piece to the column's
+        floats = _floats(joined)
         stand = -np.minimum.outer(joined[:, BOTTOM], joined[:, BOTTOM]) < STANDS * size
         widest = np.select([cut[:, None] | cut, stand], [CROPPED, BESIDE], SHADOW) * size
         backdrop = (joined[:, CUT] == IMAGE_TOP) | (
-            cut & (size > BACKDROP)
+            cut & (size > BACKDROP) & ~floats
         )  # It may curve around the object.
         gaps[(gaps > widest) | (size[:, None] >= size) | backdrop] = np.inf
         if np.isinf(gaps.min()):
@@ -75,14 +81,7 @@ def _things(bounds: np.ndarray) -> np.ndarray:
         labels = _groups(np.where(first, gaps.argmin(1), np.arange(len(gaps)))[:, None])[labels]
 
 
-def _twins(bounds: np.ndarray, one: int) -> np.ndarray:
-    """Which things are of one height and size with this one, as the other shoe of a pair is."""
-    tops, sizes = bounds[:, TOP], _sizes(bounds)
-    alike = (np.abs(tops - tops[one]) <= 0.06 * tops[one]) & (np.abs(sizes - sizes[one]) <= 0.15 * sizes[one])
-    return alike & (bounds[:, CUT] == 0)
-
-
-def find_thing(floor: Plane, points: np.ndarray, placing: Placing, *, twins: bool) -> np.ndarray:
+def find_thing(floor: Plane, points: np.ndarray, placing: Placing, *, cropped: bool) -> np.ndarray:
     """Which of points [N, 3] above a floor, in a scan that spans about 1, show its most prominent thing."""
     even = Tree.of(points[keep_apart(points, LINK / 2.5)])
     gaps, near = even.nearest_to(even, len(LINKS), LINKS.max())
@@ -90,21 +89,18 @@ def find_thing(floor: Plane, points: np.ndarray, placing: Placing, *, twins: boo
     counts, heights = np.bincount(pieces), floor.heights(points) - floor.thickness
     large = np.argsort(-counts)[:MOST_PIECES]
     large = large[counts[large] >= min(SPECK, counts.max())]
-    bounds = _greatest(np.column_stack([points @ floor.around.T, heights, -heights, placing.cut]), pieces)[
-        large
-    ]
+    bounds = _greatest(
+        np.column_stack([points @ floor.around.T, heights, -heights, placing.cut, placing.offset]), pieces
+    )[large]
     attention = np.bincount(pieces, placing.attention)[large]
     bounds[attention > 0.5, CUT] = 0  # What fills the middle is the subject, even in a close-up.
 
     things = _things(bounds)
     joined = _greatest(bounds, things)
-    floats = -joined[:, BOTTOM] > joined[:, TOP] / 2
-    best = int(np.argmax(np.bincount(things, attention) * UNMEANT ** (joined[:, CUT] + floats)))
-    own = things == best
+    best = int(np.argmax(np.bincount(things, attention) * UNMEANT ** (joined[:, CUT] + _floats(joined))))
+    own, meant = things == best, (joined[:, OFFSET] < MEANT)[things] & cropped
     if joined[best, CUT]:
         bounds[own, CUT] = 0
         things = _things(bounds)
         own = np.isin(things, things[own])
-    elif twins:
-        own = _twins(joined, best)[things]
-    return np.isin(pieces, large[own])
+    return np.isin(pieces, large[own | meant])
