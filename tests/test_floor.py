@@ -105,3 +105,11 @@ def test_a_sloping_road_is_found_from_a_lidar_with_z_up(bearing):
     image.depth[np.arange(len(image.depth)) % 4 > 0] = np.inf
     turn = Z_UP @ Rotation.from_euler("xz", [4, bearing], degrees=True).as_matrix()
     assert floor_of((image.scan().points - image.camera).astype(float) @ turn).normal @ turn[1] > 0.9999
+
+
+def test_a_floors_ripples_do_not_hide_a_small_thing():
+    rng = np.random.default_rng(0)
+    ground = rng.uniform(-1, 1, (9500, 3)) * (1, 0, 1)
+    ground[:40, 1] = 0.007
+    lid = rng.uniform(-0.2, 0.2, (500, 3)) * (1, 0.2, 1) + (0, 0.06, 0)
+    assert floor_of(np.vstack([ground, lid]) + 9).normal[1] > 0.9999

@@ -33,13 +33,16 @@ class Stance(NamedTuple):
 
 def stance(plane: Plane, points: np.ndarray) -> Stance:
     heights = plane.heights(points)
-    own, standing = points[np.abs(heights) <= plane.thickness], points[heights > plane.thickness]
+    own, standing = points[plane.holds(points)], points[heights > plane.thickness]
     if len(standing) < MIN_POINTS or np.count_nonzero(heights < -2 * plane.thickness) > 0.2 * len(standing):
         return Stance()
-    around = plane.around
+    around, clear = plane.around, heights > 2 * plane.thickness
+    # A large floor's ripples rise above it here and there, and would widen a small thing's footprint.
+    rippled = len(own) > 6 * len(standing) and np.count_nonzero(clear) > 0.6 * len(standing)
+    thing = points[clear] if rippled else standing
     reach, footprint = (
         np.quantile(own @ around.T, 0.995, axis=0),
-        np.quantile(standing @ around.T, 0.96, axis=0),
+        np.quantile(thing @ around.T, 0.96, axis=0),
     )
     gap, height = np.quantile(plane.heights(standing), [0.002, 0.95])
     widths = reach[:8] + reach[8:]
