@@ -110,6 +110,6 @@ def test_a_sloping_road_is_found_from_a_lidar_with_z_up(bearing):
 def test_a_floors_ripples_do_not_hide_a_small_thing():
     rng = np.random.default_rng(0)
     ground = rng.uniform(-1, 1, (9500, 3)) * (1, 0, 1)
-    ground[:40, 1] = 0.007
-    lid = rng.uniform(-0.2, 0.2, (500, 3)) * (1, 0.2, 1) + (0, 0.06, 0)
+    ground[:150, 1] = 0.007
+    lid = rng.uniform(-0.2, 0.2, (500, 3)) * (1, 0.1, 1) + (0, 0.05, 0)
     assert floor_of(np.vstack([ground, lid]) + 9).normal[1] > 0.9999

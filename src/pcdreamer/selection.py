@@ -92,6 +92,19 @@ def _setting(
     return setting, bool(setting.solid)
 
 
+def _second_guess(
+    points: np.ndarray, camera: np.ndarray | None, top: np.ndarray | None, rng: np.random.Generator
+) -> Setting:
+    """The setting, if the first guess of whether the origin is a sensor was wrong."""
+    if camera is not None:  # A table above a world's origin lies ahead of it too.
+        return find_setting(points, None, top, False, rng)
+    if top is None and in_robot_frame(points):
+        road = find_setting(points, np.zeros(3), Z, False, rng)
+        if road.floor and degrees(road.floor.normal, Z) < SLOPE:
+            return road
+    return Setting()
+
+
 def select(
     scan: Scan,
     camera: np.ndarray | None,
@@ -113,11 +126,7 @@ def select(
 
     setting, in_scan = _setting(scan, points, camera, up, rng) if seek_floor else (Setting(), False)
     if not setting.solid and seek_floor and in_doubt:
-        if camera is not None:  # A table above a world's origin lies ahead of it too.
-            setting = find_setting(points, None, scan.up if up is None else up, False, rng)
-        elif up is None and in_robot_frame(points):
-            road = find_setting(points, np.zeros(3), Z, False, rng)
-            setting = road if road.floor and degrees(road.floor.normal, Z) < SLOPE else setting
+        setting = _second_guess(points, camera, scan.up if up is None else up, rng)
         in_scan = bool(setting.solid)
     floor, floor_points, background_points = setting.floor, 0, 0
     if in_scan:

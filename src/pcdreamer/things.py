@@ -10,7 +10,7 @@ from pcdreamer.tree import Tree
 
 LINK = 0.014  # of the scan's extent. Points so close are of one piece.
 LINKS = LINK * np.repeat([3, 1], [4, 6])  # The nearest may lie farther, as at a grazing angle.
-BACKDROP = 0.6  # of that extent
+BACKDROP = 0.6  # of that extent, at least, in a piece that the scan's edge cuts
 MOST_PIECES = 64
 SPECK = 5  # A piece has at least so many points.
 # Gaps as seen from above, in units of the larger piece's size. Narrower ones lie within one thing:
@@ -67,12 +67,10 @@ def _things(bounds: np.ndarray) -> np.ndarray:
         joined = _greatest(bounds, labels)
         reach, size, cut = joined[:, :16], _sizes(joined), joined[:, CUT] > 0
         gaps = (-np.roll(reach, 8, 1)[:, None] - reach).max(2)  # from the row's piece to the column's
-        floats = _floats(joined)
         stand = -np.minimum.outer(joined[:, BOTTOM], joined[:, BOTTOM]) < STANDS * size
         widest = np.select([cut[:, None] | cut, stand], [CROPPED, BESIDE], SHADOW) * size
-        backdrop = (joined[:, CUT] == IMAGE_TOP) | (
-            cut & (size > BACKDROP) & ~floats
-        )  # It may curve around the object.
+        # A backdrop takes in nothing, since it may curve around the object.
+        backdrop = (joined[:, CUT] == IMAGE_TOP) | (cut & (size > BACKDROP) & ~_floats(joined))
         gaps[(gaps > widest) | (size[:, None] >= size) | backdrop] = np.inf
         if np.isinf(gaps.min()):
             return labels
@@ -89,9 +87,8 @@ def find_thing(floor: Plane, points: np.ndarray, placing: Placing, *, cropped: b
     counts, heights = np.bincount(pieces), floor.heights(points) - floor.thickness
     large = np.argsort(-counts)[:MOST_PIECES]
     large = large[counts[large] >= min(SPECK, counts.max())]
-    bounds = _greatest(
-        np.column_stack([points @ floor.around.T, heights, -heights, placing.cut, placing.offset]), pieces
-    )[large]
+    reach = np.column_stack([points @ floor.around.T, heights, -heights, placing.cut, placing.offset])
+    bounds = _greatest(reach, pieces)[large]
     attention = np.bincount(pieces, placing.attention)[large]
     bounds[attention > 0.5, CUT] = 0  # What fills the middle is the subject, even in a close-up.
 
@@ -99,7 +96,7 @@ def find_thing(floor: Plane, points: np.ndarray, placing: Placing, *, cropped: b
     joined = _greatest(bounds, things)
     best = int(np.argmax(np.bincount(things, attention) * UNMEANT ** (joined[:, CUT] + _floats(joined))))
     own, meant = things == best, (joined[:, OFFSET] < MEANT)[things] & cropped
-    if joined[best, CUT]:
+    if joined[best, CUT]:  # It is no background after all, and gets its other pieces.
         bounds[own, CUT] = 0
         things = _things(bounds)
         own = np.isin(things, things[own])
