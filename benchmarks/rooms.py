@@ -5,17 +5,15 @@ all but touch it. A crop keeps a margin around the object's box, and an image ke
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import trimesh
 from frames import depth_with
-from scenes import FRAMES
+from scenes import FRAMES, read_objects
 from scipy.ndimage import gaussian_filter
 
-from pcdreamer import complete, io, metrics
+from pcdreamer import complete, metrics
 from pcdreamer.sensor import photograph
-from pcdreamer.training.targets import make_target
 
 WHOLE = np.inf
 # What there is besides the object, the crop's margin, and the file's frame.
@@ -81,12 +79,10 @@ def shoot(mesh, parts, margin, noisy, rng):
 
 
 def main(folder):
-    paths = sorted(path for path in Path(folder).rglob("*") if path.suffix.lower() in io.MESH_SUFFIXES)
-    meshes = [io.read_mesh(path) for path in paths]
-    truths = [make_target(mesh, np.random.default_rng(0)).surface[:, :3] for mesh in meshes]
+    objects = read_objects(folder)
     for parts, margin, frame in ROWS:
         errors = []
-        for number, (mesh, truth) in enumerate(zip(meshes, truths, strict=True)):
+        for number, (mesh, truth) in enumerate(objects):
             rng = np.random.default_rng(number)
             points, image = shoot(mesh, parts, margin, number % 2, rng)
             turn, origin = FRAMES[frame](image, rng)

@@ -57,13 +57,18 @@ def shoot(mesh, elevations, margin, rng):
     return image
 
 
-def main(folder):
+def read_objects(folder):
+    """Each mesh of a folder, with its true surface."""
     paths = sorted(path for path in Path(folder).rglob("*") if path.suffix.lower() in io.MESH_SUFFIXES)
-    meshes = [io.read_mesh(path) for path in paths]
-    truths = [make_target(mesh, np.random.default_rng(0)).surface[:, :3] for mesh in meshes]
+    meshes = map(io.read_mesh, paths)
+    return [(mesh, make_target(mesh, np.random.default_rng(0)).surface[:, :3]) for mesh in meshes]
+
+
+def main(folder):
+    objects = read_objects(folder)
     for frame, elevations, margin in ROWS:
         scores = []
-        for number, (mesh, truth) in enumerate(zip(meshes, truths, strict=True)):
+        for number, (mesh, truth) in enumerate(objects):
             rng = np.random.default_rng(number)
             image = shoot(mesh, elevations, margin, rng)
             turn, origin = FRAMES[frame](image, rng)

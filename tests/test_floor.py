@@ -110,6 +110,13 @@ def test_a_sloping_road_is_found_from_a_lidar_with_z_up(bearing):
 def test_a_floors_ripples_do_not_hide_a_small_thing():
     rng = np.random.default_rng(0)
     ground = rng.uniform(-1, 1, (9500, 3)) * (1, 0, 1)
-    ground[:150, 1] = 0.007
+    ground[np.argsort(-np.abs(ground).max(1))[:600:3], 1] = 0.007
     lid = rng.uniform(-0.2, 0.2, (500, 3)) * (1, 0.1, 1) + (0, 0.05, 0)
     assert floor_of(np.vstack([ground, lid]) + 9).normal[1] > 0.9999
+
+
+def test_a_face_with_a_slot_is_no_table_seen_from_below():
+    rng = np.random.default_rng(0)
+    face = rng.uniform(-0.3, 0.3, (6000, 3)) * (1, 1, 0)
+    slot = rng.uniform(0, 0.07, (40, 3)) * (1, 0, 1)
+    assert floor_of(np.vstack([face, slot]) + (0, 0, 2)) is None

@@ -129,6 +129,12 @@ def test_a_whole_image_gives_the_thing_on_its_table(bare):
     assert_isolated(kept(scan.points if bare else scan), own)
 
 
+def test_a_shelf_on_a_wall_is_a_floor_though_it_shows_whole():
+    shelf, wall = cuboid((1.1, 0.05, 0.9), (0, -0.025, 0.15)), cuboid((9, 5, 1e-4), (-2.5, -1, -0.3))
+    scan, own = whole_image(CRATE, shelf, wall)
+    assert_isolated(kept(scan), own)
+
+
 def test_a_table_that_shows_whole_keeps_its_top():
     stand = cuboid((0.9, 0.2, 0.7), (0, 0.1, 0)) + cuboid((0.1, 0.15, 0.1), (0, 0.275, 0))
     masked = shot(

@@ -14,7 +14,7 @@ from pcdreamer.walls import find_walls
 
 SAMPLE = 6000
 LEAST_FLOOR = 0.18  # of a crop's area, where it has walls or other things too
-RUNS_OUT = 0.01  # of a plane's points lie at an image's border. With fewer, it is the top of an object.
+RUNS_OUT = 0.01  # of a plane's points lie at an image's border. With fewer, it may be an object's top.
 FEW = 0.01  # of the object's points. No more than this, apart from it, is left to the locator.
 
 
@@ -57,10 +57,13 @@ def _zoomed(points: np.ndarray, middle: np.ndarray, near: np.ndarray) -> tuple[n
     return (points / extent).clip(-100, 100), extent
 
 
-def _in_whole_image(points: np.ndarray, top: np.ndarray, rng: np.random.Generator) -> Setting | None:
-    """An image may show both a table and the floor beneath it. The one under a whole thing counts."""
-    if (image := in_image(points, top)) is None:
-        return None
+def _in_whole_image(
+    points: np.ndarray, image: Placing, top: np.ndarray, rng: np.random.Generator, *, running_out: bool
+) -> Setting | None:
+    """An image may show both a table and the floor beneath it. The one under a whole thing counts.
+
+    Only planes that are `running_out` of the image are tried, or only those that are not.
+    """
     middle = np.median(points[np.argsort(image.offset)[: len(points) // 10 + 1]], axis=0)
     reach = np.linalg.norm(points - middle, axis=1) / np.linalg.norm(middle)  # The camera is 1 away.
     if np.count_nonzero(near := reach < 1) < MIN_POINTS:
@@ -75,7 +78,8 @@ def _in_whole_image(points: np.ndarray, top: np.ndarray, rng: np.random.Generato
             break
         floor = floor.facing(camera)
         own = floor.holds(points)
-        reading = _read(floor, points, image, rng) if np.mean(image.cut[own] > 0) > RUNS_OUT else None
+        tried = (np.mean(image.cut[own] > 0) > RUNS_OUT) == running_out
+        reading = _read(floor, points, image, rng) if tried else None
         if reading and any(stance(floor, np.vstack([reading.thing, points[own]]))):
             setting = reading.setting(fenced=True).placed(middle, extent)
             if not reading.placing.cut.any():
@@ -165,7 +169,11 @@ def find_setting(
 
     The unit `top` points roughly up, where that is known. If it `tilts` with a camera, it may also lie flat.
     """
-    found = None
-    if camera is not None and top is not None and not camera.any():
-        found = _in_whole_image(points, top, rng.spawn(1)[0])
-    return found or _in_crop(points, camera, top, tilts, rng) or Setting()
+    if camera is None or top is None or camera.any() or (image := in_image(points, top)) is None:
+        return _in_crop(points, camera, top, tilts, rng) or Setting()
+    return (
+        _in_whole_image(points, image, top, rng.spawn(1)[0], running_out=True)
+        or _in_crop(points, camera, top, tilts, rng)
+        or _in_whole_image(points, image, top, rng.spawn(1)[0], running_out=False)
+        or Setting()
+    )

@@ -18,6 +18,7 @@ from pcdreamer.viewpoint import degrees, in_camera_frame, in_robot_frame, on_pix
 SAMPLE = 20_000  # Only this many points are looked at, unless the result needs more.
 OUTLINED = 2048  # of them stand for the object in its depth frame
 BLED = 0.15  # of a mask's points. Less floor than this is left to the rule for ribbons, and to the locator.
+ON_TABLE = 0.02  # of the points. Fewer, behind a plane that faces the origin, are the sides of a hole in it.
 SLOPE = 12  # degrees, at most, between a LiDAR and its road
 COMPANY = 4  # A point is alone if it has fewer neighbours than this
 ALONE = 5  # within this many times the distance at which half of the points have them.
@@ -97,7 +98,8 @@ def _second_guess(
 ) -> Setting:
     """The setting, if the first guess of whether the origin is a sensor was wrong."""
     if camera is not None:  # A table above a world's origin lies ahead of it too.
-        return find_setting(points, None, top, False, rng)
+        table = find_setting(points, None, top, False, rng)
+        return table if table.solid and np.mean(table.sort(points) == OBJECT) > ON_TABLE else Setting()
     if top is None and in_robot_frame(points):
         road = find_setting(points, np.zeros(3), Z, False, rng)
         if road.floor and degrees(road.floor.normal, Z) < SLOPE:
