@@ -119,4 +119,4 @@ def test_a_face_with_a_slot_is_no_table_seen_from_below():
     rng = np.random.default_rng(0)
     face = rng.uniform(-0.3, 0.3, (6000, 3)) * (1, 1, 0)
     slot = rng.uniform(0, 0.07, (40, 3)) * (1, 0, 1)
-    assert floor_of(np.vstack([face, slot]) + (0, 0, 2)) is None
+    assert floor_of(np.vstack([face, slot]) + 2 * np.eye(3)[2]) is None

@@ -82,6 +82,15 @@ def test_a_larger_neighbour_is_set_aside(place):
     assert_isolated(kept(points), own)
 
 
+def test_a_box_drawn_in_the_image_keeps_what_it_was_drawn_around():
+    gate = cuboid((0.6, 0.1, 0.05), (0, 0.65, 0))
+    gate += cuboid((0.06, 0.6, 0.05), (-0.27, 0.3, 0)) + cuboid((0.06, 0.6, 0.05), (0.27, 0.3, 0))
+    others = cuboid((0.4, 0.35, 0.3), (0, 0.175, -1)), cuboid((4, 1e-4, 5), (0, 0, -1.5))
+    masked = shot(gate, *others, camera=(0.1, 1.3, 2.4))[0]
+    box = np.outer(masked.labels.any(1), masked.labels.any(0))
+    assert kept(masked.frame.scan(box).points)[masked.labels[box & (masked.frame.depth > 0)]].mean() > 0.9
+
+
 def test_things_well_inside_a_crop_stay_together():
     pair = cuboid((0.3, 0.3, 0.3), (-0.3, 0.15, 0)) + cuboid((0.15, 0.15, 0.4), (0.2, 0.075, 0))
     points, own = cropped(pair, WIDE_FLOOR)

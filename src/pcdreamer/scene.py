@@ -8,8 +8,9 @@ from pcdreamer.extent import Placing, in_crop, in_image
 from pcdreamer.floor import STEEP, Candidate, candidates, stance
 from pcdreamer.planes import Plane, Trials
 from pcdreamer.scan import MIN_POINTS
-from pcdreamer.setting import OBJECT, Setting
+from pcdreamer.setting import BACKGROUND, OBJECT, Setting
 from pcdreamer.things import find_thing
+from pcdreamer.viewpoint import degrees
 from pcdreamer.walls import find_walls
 
 SAMPLE = 6000
@@ -118,6 +119,19 @@ def _convinces(
     )
 
 
+def _is_behind(reading: _Reading, points: np.ndarray, camera: np.ndarray | None) -> bool:
+    """Whether much that would go stands before the thing, as in a crop that was drawn in an image."""
+    if camera is None:
+        return False
+    own, rest = (
+        reading.thing - camera,
+        points[reading.setting(fenced=False).sort(points) == BACKGROUND] - camera,
+    )
+    sight = np.median(own, axis=0)
+    in_line = degrees(rest, sight) < 1.3 * np.quantile(degrees(own, sight), 0.95)
+    return bool(np.count_nonzero(in_line & (rest @ sight < np.quantile(own @ sight, 0.1))) > 0.1 * len(own))
+
+
 def _foreground_reach(distances: np.ndarray) -> float:
     """The middle of the first wide, nearly empty shell around most of the points; inf if there is none."""
     shells = np.quantile(distances, np.arange(0.5, 0.99, 0.02))
@@ -145,7 +159,8 @@ def _in_crop(
         if floor.holds(trials.even).mean() > LEAST_FLOOR and (alone or floor.is_rimless(sample)):
             walled = not alone and candidate.role != "floor"  # It might be a face that is seen from outside.
             reading = _read(floor, points, None, rng.spawn(1)[0], walled=walled)
-        if reading and _convinces(reading, candidate, points, trials.even, alone=alone):
+        convincing = reading and _convinces(reading, candidate, points, trials.even, alone=alone)
+        if reading and convincing and not _is_behind(reading, points, camera):
             setting = reading.setting(fenced=not near.all())
         elif alone:
             setting = Setting(floor)
