@@ -83,9 +83,9 @@ def test_a_larger_neighbour_is_set_aside(place):
 
 
 def test_a_box_drawn_in_the_image_keeps_what_it_was_drawn_around():
-    gate = cuboid((0.6, 0.1, 0.05), (0, 0.65, 0))
-    gate += cuboid((0.06, 0.6, 0.05), (-0.27, 0.3, 0)) + cuboid((0.06, 0.6, 0.05), (0.27, 0.3, 0))
-    others = cuboid((0.4, 0.35, 0.3), (0, 0.175, -1)), cuboid((4, 1e-4, 5), (0, 0, -1.5))
+    gate = cuboid((0.6, 0.25, 0.05), (0, 0.575, 0))
+    gate += cuboid((0.06, 0.45, 0.05), (-0.27, 0.225, 0)) + cuboid((0.06, 0.45, 0.05), (0.27, 0.225, 0))
+    others = cuboid((0.4, 0.35, 0.3), (0, 0.175, -0.8)), cuboid((4, 1e-4, 5), (0, 0, -1.5))
     masked = shot(gate, *others, camera=(0.1, 1.3, 2.4))[0]
     box = np.outer(masked.labels.any(1), masked.labels.any(0))
     assert kept(masked.frame.scan(box).points)[masked.labels[box & (masked.frame.depth > 0)]].mean() > 0.9
