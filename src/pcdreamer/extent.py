@@ -42,7 +42,8 @@ def in_image(points: np.ndarray, top: np.ndarray) -> Placing | None:
     (left, low), (right, high) = np.quantile(places[:SAMPLE], [0.002, 0.998], axis=0)
     if min(-left, right) < max(NARROWEST, 0.35 * (right - left)) or -low < NARROWEST:
         return None
-    filled = np.histogramdd(places[:SAMPLE], (12, 5), [(left, right), (low, 0)])[0] > 0
+    counts = np.histogramdd(places[:SAMPLE], (12, 5), [(left, right), (low, 0)])[0]
+    filled = counts > counts.mean() / 4  # Outliers all around an object reach every part too, but thinly.
     if filled.mean() < FILLED or not filled[::11, 0].all():
         return None
     x, y = (places / np.where(places < 0, (-left, -low), (right, max(high, -0.8 * low)))).T
