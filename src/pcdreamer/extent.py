@@ -43,8 +43,8 @@ def in_image(points: np.ndarray, top: np.ndarray) -> Placing | None:
     if min(-left, right) < max(NARROWEST, 0.35 * (right - left)) or -low < NARROWEST:
         return None
     counts = np.histogramdd(places[:SAMPLE], (12, 5), [(left, right), (low, 0)])[0]
-    filled = counts > counts.mean() / 4  # Outliers all around an object reach every part too, but thinly.
-    if filled.mean() < FILLED or not filled[::11, 0].all():
+    thin = np.median(counts) < counts.mean() / 2  # as outliers all around an object are
+    if thin or np.mean(counts > 0) < FILLED or not counts[::11, 0].all():
         return None
     x, y = (places / np.where(places < 0, (-left, -low), (right, max(high, -0.8 * low)))).T
     return Placing.of(np.hypot(x, y), np.where(y > BORDER, IMAGE_TOP, np.maximum(np.abs(x), -y) > BORDER))
