@@ -44,6 +44,10 @@ class Plane:
         """Which points are its own."""
         return np.abs(self.heights(points)) <= self.thickness
 
+    def clears(self, points: np.ndarray) -> np.ndarray:
+        """Which points stand on it or before it."""
+        return self.heights(points) > self.thickness
+
     def is_rimless(self, points: np.ndarray) -> bool:
         """Whether points that span about 1 show nothing beneath it. A thick plane would hide its rim."""
         beneath = np.count_nonzero(self.heights(points) < -1.5 * self.thickness)

@@ -37,12 +37,12 @@ def _read(
     floor: Plane, points: np.ndarray, image: Placing | None, rng: np.random.Generator, *, walled: bool = False
 ) -> _Reading | None:
     """The walls and the thing that stand on this floor. If it must be `walled` and is not, None."""
-    left = floor.heights(points) > floor.thickness
+    left = floor.clears(points)
     if np.count_nonzero(left) < MIN_POINTS:
         return None
     walls = find_walls(floor, points[floor.holds(points)], points[left], image and image.rows(left), rng)
     for wall in walls:
-        left &= wall.heights(points) > wall.thickness
+        left &= wall.clears(points)
     if np.count_nonzero(left) < MIN_POINTS or (walled and not walls):
         return None
     placing = (image or in_crop(points, floor, walls)).rows(left)
@@ -101,7 +101,7 @@ def _convinces(
     floor, walls, thing, placing, crowded = reading
     if not (walls or crowded):
         return False
-    stands = stance(floor, np.vstack([thing, points[floor.heights(points) <= floor.thickness]]))
+    stands = stance(floor, np.vstack([thing, points[~floor.clears(points)]]))
     on_planes = np.any([plane.holds(even) for plane in (floor, *walls)], 0)
     own = reading.setting(fenced=False).sort(even) == OBJECT
     height = np.quantile(floor.heights(thing), 0.99)
@@ -164,7 +164,7 @@ def _in_crop(
             setting = reading.setting(fenced=not near.all())
         elif alone:
             setting = Setting(floor)
-            setting = setting if near.all() else setting.fenced(points[setting.sort(points) == OBJECT])
+            setting = setting if near.all() else setting.fenced(points[floor.clears(points)])
         else:
             continue
         if not candidate.tells_up(setting.walls):

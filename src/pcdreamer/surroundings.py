@@ -40,7 +40,7 @@ class Surroundings:
         middle = np.median(self.points, axis=0)
         beside = self.frame.on_rays(middle + 1.4 * (self.points - middle))[0]
         beside = self._apart(beside[np.isfinite(beside[:, 2])])
-        return bool(np.count_nonzero(floor.heights(beside) > floor.thickness) <= PILED * len(beside))
+        return bool(np.count_nonzero(floor.clears(beside)) <= PILED * len(beside))
 
     def _apart(self, points: np.ndarray) -> np.ndarray:
         return points[np.isinf(Tree.of(self.points).nearest(points, reach=OWN * self.size)[0][:, 0])]

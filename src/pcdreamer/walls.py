@@ -52,6 +52,6 @@ def find_walls(
         tall = image and IMAGE_TOP in image.cut[wall.holds(points)] and _behind(wall, ground) < BEYOND_DOORS
         if not (tall or _ends_floor(wall, floor, ground, points)):
             break
-        ahead = wall.heights(points) > wall.thickness
+        ahead = wall.clears(points)
         walls, points, image = (*walls, wall), points[ahead], image and image.rows(ahead)
     return walls
