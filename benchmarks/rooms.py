@@ -2,6 +2,7 @@
 
 Each mesh (y up) of the folder is scanned once for each row, every second one with noise. Half of the walls
 all but touch it. A crop keeps a margin around the object's box, and an image keeps all that the camera sees.
+A detector's box is drawn in the image, with a margin of up to so much of its size on each side.
 """
 
 import sys
@@ -26,6 +27,9 @@ ROWS = [
     ("floor, corner", 0.5, "OpenCV"),
     ("floor, neighbours", 0.5, "OpenCV"),
     ("wall", 0.5, "OpenCV"),
+    ("floor, detected", 0.05, "OpenCV"),
+    ("floor, wall, neighbours, detected", 0.05, "OpenCV"),
+    ("table, wall, neighbours, detected", 0.3, "OpenCV"),
     ("floor, corner, neighbours", WHOLE, "OpenCV"),
     ("table, wall, neighbours", WHOLE, "OpenCV"),
 ]
@@ -64,13 +68,22 @@ def room(mesh, parts, margin, sight, rng):
         yield box.apply_translation([away * np.sin(turn), ground + size[1] / 2, away * np.cos(turn)])
 
 
+def detected(image, margin, rng):
+    own, pixels = np.argwhere(image.face >= 0), np.moveaxis(np.indices(image.face.shape), 0, 2)
+    before, after = rng.uniform(0, margin, (2, 2)) * np.ptp(own, axis=0)
+    return ((pixels >= own.min(0) - before) & (pixels <= own.max(0) + after)).all(2)
+
+
 def shoot(mesh, parts, margin, noisy, rng):
     rise, turn = np.radians(rng.uniform([10, 0], [50, 360]))
     sight = np.array([np.cos(rise) * np.sin(turn), np.sin(rise), np.cos(rise) * np.cos(turn)])
     image = photograph(
         mesh, np.float32(rng.uniform(1.5, 3) * sight), 130, margin=110 if margin == WHOLE else 170
     )
-    image.depth = depth_with(trimesh.util.concatenate(list(room(mesh, parts, margin, sight, rng))), image)
+    drawn = detected(image, margin, rng) if "detected" in parts else True
+    margin = WHOLE if "detected" in parts else margin
+    rest = trimesh.util.concatenate(list(room(mesh, parts, margin, sight, rng)))
+    image.depth = np.where(drawn, depth_with(rest, image), np.inf)
     if noisy:
         shape = image.depth.shape
         image.depth += rng.normal(0, 0.002, shape) + 0.17 * gaussian_filter(rng.normal(size=shape), 12)
@@ -90,7 +103,7 @@ def main(folder):
             errors.append(1000 * metrics.chamfer_l1(result.points, (truth - origin) @ turn))
         failed = np.mean(np.greater(errors, 40))
         scores = f"mean {np.mean(errors):6.2f}  median {np.median(errors):6.2f}  over 40 {failed:4.0%}"
-        print(f"{parts:26} margin {margin:4}  {frame:16} CD-L1 {scores}", flush=True)
+        print(f"{parts:33} margin {margin:4}  {frame:16} CD-L1 {scores}", flush=True)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def cropped(thing, *others, frame="camera", camera=(1.0, 1.6, 2.6)):
 def kept(scan):
     scan = scan if isinstance(scan, Scan) else Scan(scan)
     setting = select(scan, None, None, 1, np.random.default_rng(0)).setting
-    return setting.sort(scan.points) == OBJECT if setting.solid else np.ones(len(scan.points), bool)
+    return setting.sort(scan.points) == OBJECT
 
 
 def assert_isolated(found, own):
@@ -82,13 +82,11 @@ def test_a_larger_neighbour_is_set_aside(place):
     assert_isolated(kept(points), own)
 
 
-def test_a_box_drawn_in_the_image_keeps_what_it_was_drawn_around():
-    gate = cuboid((0.6, 0.25, 0.05), (0, 0.575, 0))
-    gate += cuboid((0.06, 0.45, 0.05), (-0.27, 0.225, 0)) + cuboid((0.06, 0.45, 0.05), (0.27, 0.225, 0))
-    others = cuboid((0.4, 0.35, 0.3), (0, 0.175, -0.8)), cuboid((4, 1e-4, 5), (0, 0, -1.5))
-    masked = shot(gate, *others, camera=(0.1, 1.3, 2.4))[0]
-    box = np.outer(masked.labels.any(1), masked.labels.any(0))
-    assert kept(masked.frame.scan(box).points)[masked.labels[box & (masked.frame.depth > 0)]].mean() > 0.9
+def test_a_side_wall_close_to_the_object_does_not_stand_before_it():
+    points, own = cropped(
+        cuboid((0.4, 0.4, 0.3), (-0.55, 0.2, 0)), FLOOR, WALL, SIDE_WALL, camera=(2, 0.8, 0.4)
+    )
+    assert_isolated(kept(points), own)
 
 
 def test_things_well_inside_a_crop_stay_together():

@@ -1,4 +1,4 @@
-"""Where a scan of a scene ends: at an image's border, or at the sides of a crop."""
+"""Where a scan of a scene ends: at the border of an image or of a box in one, or at the sides of a crop."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ SAMPLE = 4096
 NARROWEST = np.tan(np.radians(15))  # half of a sensor's field of view
 FILLED = 0.92  # of an image's lower half. Its upper half may be out of the sensor's range.
 BORDER = 0.97
+LINED = 0.92  # of a box's border has points, or else all of its lower half does
 IMAGE_TOP = 2  # People keep it clear of their subject, so it counts as two cuts.
 # In units of the scan's extent:
 SIDE = 0.01
@@ -32,13 +33,19 @@ class Placing(NamedTuple):
         return Placing(*(part[chosen] for part in self))
 
 
-def in_image(points: np.ndarray, top: np.ndarray) -> Placing | None:
-    """The placing of shuffled points, if they are a whole image from a camera at the origin."""
+def _projected(points: np.ndarray, top: np.ndarray) -> np.ndarray | None:
+    """The places [N, 2] of shuffled points, with y up, in the image of a camera at the origin."""
     usual = np.median(points[:SAMPLE, 2])
     depths = points[:, 2:] * np.sign(usual)
     if np.mean(depths > 0) < 0.99:  # A sensor may write the origin for what it did not measure.
         return None
-    places = points[:, :2] / depths.clip(1e-3 * abs(usual)) * (1, np.copysign(1, top[1]))
+    return points[:, :2] / depths.clip(1e-3 * abs(usual)) * (1, np.copysign(1, top[1]))
+
+
+def in_image(points: np.ndarray, top: np.ndarray) -> Placing | None:
+    """The placing of shuffled points, if they are a whole image from a camera at the origin."""
+    if (places := _projected(points, top)) is None:
+        return None
     (left, low), (right, high) = np.quantile(places[:SAMPLE], [0.002, 0.998], axis=0)
     if min(-left, right) < max(NARROWEST, 0.35 * (right - left)) or -low < NARROWEST:
         return None
@@ -48,6 +55,27 @@ def in_image(points: np.ndarray, top: np.ndarray) -> Placing | None:
         return None
     x, y = (places / np.where(places < 0, (-left, -low), (right, max(high, -0.8 * low)))).T
     return Placing.of(np.hypot(x, y), np.where(y > BORDER, IMAGE_TOP, np.maximum(np.abs(x), -y) > BORDER))
+
+
+def in_box(points: np.ndarray, top: np.ndarray) -> Placing | None:
+    """The placing of shuffled points, if they fill a box in that camera's image, as few objects do."""
+    if (places := _projected(points, top)) is None:
+        return None
+    low, high = np.quantile(places[:SAMPLE], [0.001, 0.999], axis=0)
+    if (high - low).min() <= 0:
+        return None
+    size = high - low
+    spacing = np.sqrt(size.prod() / min(len(places), 2 * SAMPLE))
+    places, inner = (2 * places - low - high) / size, 1 - 1.6 * spacing / size
+    left, right, bottom, upper = (
+        np.histogram(places[sign * places[:, axis] > inner[axis], 1 - axis], 8, (-1, 1))[0] > 0
+        for axis in (0, 1)
+        for sign in (-1, 1)
+    )
+    under_sky = np.r_[left[:4], right[:4], bottom].all() and size[1] > 0.4 * size[0]
+    if np.mean([left, right, bottom, upper]) < LINED and not under_sky:
+        return None
+    return Placing.of(np.linalg.norm(places, axis=1), (np.abs(places) > inner).any(1))
 
 
 def in_crop(points: np.ndarray, floor: Plane, walls: tuple[Plane, ...]) -> Placing:

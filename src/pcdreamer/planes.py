@@ -57,6 +57,9 @@ class Plane:
         """The share of the points that lie closer to it than even a thin base would."""
         return float(np.mean(np.abs(self.heights(points)) < self.thickness / 2))
 
+    def share_behind(self, points: np.ndarray) -> float:
+        return float(np.mean(self.heights(points) < -2 * self.thickness))
+
     def raise_onto(self, points: np.ndarray) -> np.ndarray:
         return points - self.heights(points).clip(max=0)[:, None] * self.normal
 

@@ -1,14 +1,15 @@
-"""Finding the object in a scan that shows more: a whole image, or a crop of one."""
+"""Finding the object in a scan that shows more: a whole image, a box in one, or a crop."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from pcdreamer.boxed import in_drawn_box
 from pcdreamer.extent import Placing, in_crop, in_image
 from pcdreamer.floor import STEEP, Candidate, candidates, stance
 from pcdreamer.planes import Plane, Trials
 from pcdreamer.scan import MIN_POINTS
-from pcdreamer.setting import BACKGROUND, OBJECT, Setting
+from pcdreamer.setting import OBJECT, Setting
 from pcdreamer.things import find_thing
 from pcdreamer.viewpoint import degrees
 from pcdreamer.walls import find_walls
@@ -16,7 +17,6 @@ from pcdreamer.walls import find_walls
 SAMPLE = 6000
 LEAST_FLOOR = 0.18  # of a crop's area, where it has walls or other things too
 RUNS_OUT = 0.01  # of a plane's points lie at an image's border. With fewer, it may be an object's top.
-FEW = 0.01  # of the object's points. No more than this, apart from it, is left to the locator.
 
 
 class _Reading(NamedTuple):
@@ -30,7 +30,7 @@ class _Reading(NamedTuple):
 
     def setting(self, *, fenced: bool) -> Setting:
         setting = Setting(self.floor, self.walls)
-        return setting.fenced(self.thing) if fenced or self.crowded else setting
+        return setting.fenced(self.thing, self.floor) if fenced or self.crowded else setting
 
 
 def _read(
@@ -47,7 +47,6 @@ def _read(
         return None
     placing = (image or in_crop(points, floor, walls)).rows(left)
     own = find_thing(floor, points[left], placing, cropped=image is None)
-    own |= np.mean(~own) <= FEW
     return _Reading(floor, walls, points[left][own], placing.rows(own), not own.all())
 
 
@@ -58,20 +57,15 @@ def _zoomed(points: np.ndarray, middle: np.ndarray, near: np.ndarray) -> tuple[n
     return (points / extent).clip(-100, 100), extent
 
 
-def _in_whole_image(
-    points: np.ndarray, image: Placing, top: np.ndarray, rng: np.random.Generator, *, running_out: bool
-) -> Setting | None:
-    """An image may show both a table and the floor beneath it. The one under a whole thing counts.
-
-    Only planes that are `running_out` of the image are tried, or only those that are not.
-    """
+def _in_whole_image(points: np.ndarray, image: Placing, top: np.ndarray, rng: np.random.Generator) -> Setting:
+    """An image may show a table and the floor beneath it. The best runs out of it, under a whole thing."""
     middle = np.median(points[np.argsort(image.offset)[: len(points) // 10 + 1]], axis=0)
     reach = np.linalg.norm(points - middle, axis=1) / np.linalg.norm(middle)  # The camera is 1 away.
     if np.count_nonzero(near := reach < 1) < MIN_POINTS:
-        return None
+        return Setting()
     image = image._replace(cut=np.maximum(image.cut, reach > 0.97)).rows(near)
     points, extent = _zoomed(points, middle, near)
-    camera, found = -middle / extent, None
+    camera, found, best = -middle / extent, Setting(), -1
     trials = Trials.filling(points, camera, rng)
     among = trials.normals @ top > STEEP
     for _ in range(2):
@@ -79,13 +73,13 @@ def _in_whole_image(
             break
         floor = floor.facing(camera)
         own = floor.holds(points)
-        tried = (np.mean(image.cut[own] > 0) > RUNS_OUT) == running_out
-        reading = _read(floor, points, image, rng) if tried else None
+        reading = _read(floor, points, image, rng)
         if reading and any(stance(floor, np.vstack([reading.thing, points[own]]))):
-            setting = reading.setting(fenced=True).placed(middle, extent)
-            if not reading.placing.cut.any():
-                return setting
-            found = found or setting
+            rank = 2 * (np.mean(image.cut[own] > 0) > RUNS_OUT) + (not reading.placing.cut.any())
+            if rank > best:
+                found, best = reading.setting(fenced=True).placed(middle, extent), rank
+            if rank == 3:
+                break
         among &= (trials.normals @ floor.normal > 0.98) & (np.abs(floor.heights(trials.anchors)) > 0.05)
     return found
 
@@ -120,16 +114,17 @@ def _convinces(
 
 
 def _is_behind(reading: _Reading, points: np.ndarray, camera: np.ndarray | None) -> bool:
-    """Whether much that would go stands before the thing, as in a crop that was drawn in an image."""
+    """Whether a wall or much else would stand before the thing, as where a loose mask grazes a neighbour."""
     if camera is None:
         return False
-    own, rest = (
-        reading.thing - camera,
-        points[reading.setting(fenced=False).sort(points) == BACKGROUND] - camera,
+    fenced_off = reading.setting(fenced=False).sort(points) != Setting(reading.floor, reading.walls).sort(
+        points
     )
+    own, rest = reading.thing - camera, points[fenced_off] - camera
     sight = np.median(own, axis=0)
     in_line = degrees(rest, sight) < 1.3 * np.quantile(degrees(own, sight), 0.95)
-    return bool(np.count_nonzero(in_line & (rest @ sight < np.quantile(own @ sight, 0.1))) > 0.1 * len(own))
+    before = np.count_nonzero(in_line & (rest @ sight < np.quantile(own @ sight, 0.1)))
+    return bool(before > 0.1 * len(own)) or not all(wall.clears(camera) for wall in reading.walls)
 
 
 def _foreground_reach(distances: np.ndarray) -> float:
@@ -145,7 +140,7 @@ def _in_crop(
     top: np.ndarray | None,
     tilts: bool,
     rng: np.random.Generator,
-) -> Setting | None:
+) -> Setting:
     middle = np.median(points[:SAMPLE], axis=0)
     distances = np.linalg.norm(points - middle, axis=1)
     near = distances < _foreground_reach(distances[:SAMPLE])
@@ -164,13 +159,13 @@ def _in_crop(
             setting = reading.setting(fenced=not near.all())
         elif alone:
             setting = Setting(floor)
-            setting = setting if near.all() else setting.fenced(points[floor.clears(points)])
+            setting = setting if near.all() else setting.fenced(points[floor.clears(points)], floor)
         else:
             continue
         if not candidate.tells_up(setting.walls):
             setting = Setting(None, setting.solid, setting.fence)
         return setting.placed(middle, extent)
-    return None
+    return Setting()
 
 
 def find_setting(
@@ -184,11 +179,10 @@ def find_setting(
 
     The unit `top` points roughly up, where that is known. If it `tilts` with a camera, it may also lie flat.
     """
-    if camera is None or top is None or camera.any() or (image := in_image(points, top)) is None:
-        return _in_crop(points, camera, top, tilts, rng) or Setting()
+    if camera is None or top is None or camera.any():
+        return _in_crop(points, camera, top, tilts, rng)
     return (
-        _in_whole_image(points, image, top, rng.spawn(1)[0], running_out=True)
+        ((image := in_image(points, top)) and _in_whole_image(points, image, top, rng.spawn(1)[0]))
+        or in_drawn_box(points, top, rng)
         or _in_crop(points, camera, top, tilts, rng)
-        or _in_whole_image(points, image, top, rng.spawn(1)[0], running_out=False)
-        or Setting()
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcdreamer.bleed import find_bleed
+from pcdreamer.boxed import in_drawn_box
 from pcdreamer.completion import Source
 from pcdreamer.errors import InputError
 from pcdreamer.scan import MIN_POINTS, Scan
@@ -88,9 +89,11 @@ def _setting(
     if scan.frame is not None and scan.labels is not None and top is not None:
         floor = Surroundings(scan.frame, points[:OUTLINED]).floor(top, tilts, rng.spawn(1)[0])
         if floor is not None:
+            if boxed := in_drawn_box(points, top, rng):
+                return replace(boxed, floor=floor), True
             return Setting(floor), floor.share_of(points) > BLED
     setting = find_setting(points, camera, top, tilts, rng)
-    return setting, bool(setting.solid)
+    return setting, bool(setting)
 
 
 def _second_guess(
@@ -127,9 +130,9 @@ def select(
         camera, camera_from = np.zeros(3), "origin"
 
     setting, in_scan = _setting(scan, points, camera, up, rng) if seek_floor else (Setting(), False)
-    if not setting.solid and seek_floor and in_doubt:
+    if not setting and seek_floor and in_doubt:
         setting = _second_guess(points, camera, scan.up if up is None else up, rng)
-        in_scan = bool(setting.solid)
+        in_scan = bool(setting)
     floor, floor_points, background_points = setting.floor, 0, 0
     if in_scan:
         kinds = setting.sort(scan.points)

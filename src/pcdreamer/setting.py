@@ -32,6 +32,9 @@ class Setting:
     walls: tuple[Plane, ...] = ()
     fence: tuple[Plane, ...] = ()  # It shuts out other things, but the object may go on beyond it.
 
+    def __bool__(self) -> bool:
+        return bool(self.solid or self.fence)
+
     @property
     def solid(self) -> tuple[Plane, ...]:
         return (self.floor, *self.walls) if self.floor else self.walls
@@ -39,15 +42,14 @@ class Setting:
     def sort(self, points: np.ndarray) -> np.ndarray:
         """What each point is: OBJECT, FLOOR or BACKGROUND."""
         planes = self.solid + self.fence
-        normals = np.array([plane.normal for plane in planes])
+        normals = np.array([plane.normal for plane in planes]).reshape(-1, 3)
         levels = np.array([plane.point @ plane.normal + plane.thickness for plane in planes])
-        kinds = np.array([FLOOR if plane is self.floor else BACKGROUND for plane in planes])
+        kinds = np.array([FLOOR if plane is self.floor else BACKGROUND for plane in planes], int)
         return _sort(points, normals, levels, kinds)
 
-    def fenced(self, thing: np.ndarray) -> "Setting":
-        """The same with a fence around a thing's points, in a scan that spans about 1."""
-        assert self.floor is not None
-        ways = np.vstack([self.floor.around, self.floor.normal])
+    def fenced(self, thing: np.ndarray, ground: Plane) -> "Setting":
+        """The same with a fence around the points of a thing on this ground, in a scan that spans about 1."""
+        ways = np.vstack([ground.around, ground.normal])
         reach = (thing @ ways.T).max(0) + MARGIN
         return replace(
             self, fence=tuple(Plane(far * way, -way, 0) for far, way in zip(reach, ways, strict=True))

@@ -20,6 +20,7 @@ CROPPED = 0.03  # where the scan's edge cuts either.
 STANDS = 0.04  # of that size, above the floor
 UNMEANT = 0.1  # A thing that floats, or that the scan's edge cuts, is this much as likely to be meant.
 MEANT = 0.85  # of the way to a crop's edge. Whoever drew it wanted all that stays within this.
+FEW = 0.01  # of the points. No more than this, apart from the thing, is left to the locator.
 # A piece's bounds are how far it reaches in each of a floor's 16 directions, and then:
 TOP, BOTTOM, CUT, OFFSET = range(16, 20)
 
@@ -100,4 +101,5 @@ def find_thing(floor: Plane, points: np.ndarray, placing: Placing, *, cropped: b
         bounds[own, CUT] = 0
         things = _things(bounds)
         own = np.isin(things, things[own])
-    return np.isin(pieces, large[own | meant])
+    found = np.isin(pieces, large[own | meant])
+    return found | (np.mean(~found) <= FEW)

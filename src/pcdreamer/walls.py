@@ -17,14 +17,10 @@ BEHIND = 0.01  # With more of the points behind it, a plane is the side of somet
 BEYOND_DOORS = 0.1  # So much of a whole image's floor may show behind a wall.
 
 
-def _behind(wall: Plane, points: np.ndarray) -> float:
-    return float(np.mean(wall.heights(points) < -2 * wall.thickness))
-
-
 def _ends_floor(wall: Plane, floor: Plane, ground: np.ndarray, points: np.ndarray) -> bool:
     """Whether nothing lies behind a wall, and it goes on as far as the floor does."""
     own, foot = points[wall.holds(points)], ground[wall.heights(ground) < FOOT]
-    if max(_behind(wall, ground), _behind(wall, points)) > BEHIND or len(foot) < MIN_POINTS:
+    if max(wall.share_behind(ground), wall.share_behind(points)) > BEHIND or len(foot) < MIN_POINTS:
         return False
     along = np.cross(wall.normal, floor.normal)
     length, needed = (np.ptp(np.quantile(part @ along, [0.005, 0.995])) for part in (own, foot))
@@ -49,8 +45,10 @@ def find_walls(
         if (found := trials.best(among)) is None or abs(found.normal @ floor.normal) > UPRIGHT:
             break
         wall = Plane(found.point, found.normal, max(found.thickness, SKIRTING)).facing(inside)
-        tall = image and IMAGE_TOP in image.cut[wall.holds(points)] and _behind(wall, ground) < BEYOND_DOORS
-        if not (tall or _ends_floor(wall, floor, ground, points)):
+        tall = image and IMAGE_TOP in image.cut[wall.holds(points)]
+        if not (
+            (tall and wall.share_behind(ground) < BEYOND_DOORS) or _ends_floor(wall, floor, ground, points)
+        ):
             break
         ahead = wall.clears(points)
         walls, points, image = (*walls, wall), points[ahead], image and image.rows(ahead)

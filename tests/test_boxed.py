@@ -1,0 +1,69 @@
+"""Scans that a detector's box cut from an image."""
+
+import numpy as np
+import pytest
+from conftest import as_mesh, cuboid, scanned, shot
+from scipy.ndimage import binary_dilation
+from test_scene import CRATE, assert_isolated, kept
+
+import pcdreamer
+
+GROUND = cuboid((4, 1e-4, 5), (0, 0, -1.5))
+WALL = cuboid((4, 3, 1e-4), (0, 1, -0.5))
+NEIGHBOUR = cuboid((0.4, 0.35, 0.3), (0, 0.175, -0.8))
+GATE = cuboid((0.6, 0.25, 0.05), (0, 0.575, 0))
+GATE += cuboid((0.06, 0.45, 0.05), (-0.27, 0.225, 0)) + cuboid((0.06, 0.45, 0.05), (0.27, 0.225, 0))
+
+
+def boxed(thing, *others, margin=2, camera=(1.2, 1.3, 2.4)):
+    """The scan in a box around the thing, and which of its points are the thing's."""
+    masked = shot(thing, *others, camera=camera)[0]
+    wider = binary_dilation(masked.labels, iterations=margin) if margin else masked.labels
+    box = np.outer(wider.any(1), wider.any(0))
+    return masked.frame.scan(box), masked.labels[box & (masked.frame.depth > 0)]
+
+
+@pytest.mark.parametrize("margin", [0, 3, 25])
+@pytest.mark.parametrize("bare", [False, True], ids=["frame", "points"])
+def test_floor_and_wall_go_however_little_shows_of_them(bare, margin):
+    scan, own = boxed(CRATE, GROUND, cuboid((4, 3, 1e-4), (0, 1, -0.2)), margin=margin)
+    assert_isolated(kept(scan.points if bare else scan), own)
+
+
+@pytest.mark.parametrize("camera", [(0.1, 1.3, 2.4), (0.5, 1.0, 2.4)])
+def test_what_shows_through_the_object_is_set_aside(camera):
+    scan, own = boxed(GATE, NEIGHBOUR, GROUND, camera=camera)
+    assert_isolated(kept(scan.points), own)
+
+
+def test_a_loose_mask_that_grazes_a_neighbour_keeps_its_object():
+    masked = shot(GATE, cuboid((1.2, 0.8, 0.3), (0, 0.4, -0.8)), GROUND, camera=(0.1, 1.3, 2.4))[0]
+    loose = binary_dilation(masked.labels, iterations=4)
+    assert kept(masked.frame.scan(loose).points)[masked.labels[loose & (masked.frame.depth > 0)]].mean() > 0.9
+
+
+def test_the_sky_may_be_missing():
+    scan, own = boxed(GATE, cuboid((4, 1e-4, 1.4), (0, 0, -0.2)), camera=(0.6, 1.3, 2.4))
+    assert len(own) < 0.9 * np.count_nonzero(scan.labels)
+    assert_isolated(kept(scan.points), own)
+
+
+def test_a_wall_alone_goes_and_says_nothing_of_up():
+    scan, own = boxed(GATE, cuboid((4, 3, 1e-4), (0, 0, -0.5)))
+    assert_isolated(kept(scan.points), own)
+    assert pcdreamer.complete(scan.points, count=100).assumed.up_from == "estimated"
+
+
+def test_a_sofa_seen_face_on_keeps_its_back():
+    sofa = cuboid((1.2, 0.3, 0.5), (0, 0.15, 0)) + cuboid((1.2, 0.7, 0.1), (0, 0.35, -0.3))
+    assert kept(scanned(as_mesh(sofa), (0, 1.5, 12)).points).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_box_around_nothing_in_particular_leaves_something_to_complete(seed):
+    rng = np.random.default_rng(seed)
+    frame = shot(CRATE, NEIGHBOUR, GROUND, WALL)[0].frame
+    (top, left), (high, wide) = rng.integers(60, 220, 2), rng.integers(6, 150, 2)
+    box = np.zeros(frame.depth.shape, bool)
+    box[top : top + high, left : left + wide] = True
+    assert kept(frame.scan(box).points).sum() >= 20
