@@ -9,6 +9,7 @@ from scipy.ndimage import maximum_filter, minimum_filter, uniform_filter
 import pcdreamer
 from pcdreamer.bleed import find_bleed
 from pcdreamer.pipeline import Completer
+from pcdreamer.veil import find_veil
 
 GROUND, WALL = cuboid((4, 1e-4, 4), (0, -0.3, 0)), cuboid((4, 3, 1e-4), (0, 1, -0.4))
 BALL = trimesh.creation.icosphere(radius=0.3)
@@ -117,3 +118,19 @@ def test_labels_of_another_size_are_refused():
     scan, _ = shot(BALL)
     with pytest.raises(pcdreamer.InputError, match="frame's shape"):
         Completer().frame(replace(scan, labels=scan.labels[1:]))
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_a_veil_goes_from_bare_points_too(scale):
+    exact, _ = shot(BALL, GROUND, cuboid((5, 4, 1e-4), (0, 1, -1.2)))
+    smeared = pcdreamer.DepthFrame(uniform_filter(exact.frame.depth, 3), exact.frame.intrinsics)
+    points = smeared.scan(exact.labels).points
+    gaps, rows = off_the_ball(exact, points), Completer().frame(scale * points).rows
+    assert np.isin(np.flatnonzero(gaps > 0.05), rows).mean() < 0.05
+    assert np.isin(np.flatnonzero(gaps < 0.005), rows).mean() > 0.97
+
+
+def test_a_face_at_a_grazing_angle_is_no_veil():
+    points = shot(cuboid((0.5, 0.5, 0.9)), camera=(0.45, 0.45, 2.6))[0].points
+    points = np.random.default_rng(0).permutation(points)
+    assert not find_veil(points, np.arange(len(points)) >= 100).any()

@@ -17,6 +17,7 @@ from pcdreamer.scan import Scan
 from pcdreamer.selection import Selection
 from pcdreamer.setting import Setting
 from pcdreamer.upright import image_top, likelier_up
+from pcdreamer.veil import find_veil
 from pcdreamer.viewpoint import degrees, estimate_poses, near_origin, origin_is_clearer
 
 MISLEADING = 8  # With so many outliers kept, the networks look again without any.
@@ -100,12 +101,15 @@ def frame(model: Model, selected: Selection, *, first: bool = True) -> FramedSca
     def locate(top: np.ndarray) -> Look:
         return model.locator(patches, eye, tensor(top), TRUSTED[selected.up_from], weigh).best
 
+    def veil(kept: np.ndarray) -> np.ndarray | bool:
+        return camera_from != "estimated" and find_veil(selected.points - camera, kept)
+
     look = locate(likely_up if hint is None else hint)
     if hint is None and (side := likelier_up(look.box.axes[0].cpu().numpy(), likely_up, -away)) is not None:
         look = locate(side)
 
     kept = look.kept[0, : len(rows)].cpu().numpy()
-    if first and (outliers := selected.outliers(kept)).any():
+    if first and (outliers := selected.outliers(kept) | veil(kept)).any():
         if np.count_nonzero(outliers & kept) >= MISLEADING:
             return frame(model, selected.without(outliers), first=False)
         marked = torch.from_numpy(np.resize(outliers, len(points))).to(model.device)
