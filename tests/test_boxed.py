@@ -42,6 +42,29 @@ def test_a_loose_mask_that_grazes_a_neighbour_keeps_its_object():
     assert kept(masked.frame.scan(loose).points)[masked.labels[loose & (masked.frame.depth > 0)]].mean() > 0.9
 
 
+def test_outliers_do_not_hide_the_floor_and_wall():
+    scan, own = boxed(CRATE, GROUND, WALL)
+    rng = np.random.default_rng(0)
+    outliers = rng.choice(scan.points, len(own) // 50) * rng.uniform(0.7, 1.5, (len(own) // 50, 1))
+    assert_isolated(kept(np.vstack([scan.points, outliers]))[: len(own)], own)
+
+
+def test_a_camera_with_x_forward_and_z_up_gives_the_same():
+    scan, own = boxed(CRATE, GROUND, WALL)
+    points = scan.points[:, [2, 0, 1]] * (1, -1, -1)
+    assert_isolated(kept(points), own)
+    usual, found = (pcdreamer.complete(cloud, count=100).assumed for cloud in (scan.points, points))
+    assert found.camera_from == "origin" and found.up == pytest.approx(
+        usual.up[[2, 0, 1]] * (1, -1, -1), abs=0.01
+    )
+
+
+def test_a_floor_seen_from_straight_above_gives_up():
+    scan, own = boxed(CRATE, cuboid((4, 1e-4, 4)), margin=8, camera=(0.1, 2.6, 0.05))
+    assert_isolated(kept(scan.points), own)
+    assert pcdreamer.complete(scan.points, count=100).assumed.up_from == "floor"
+
+
 def test_the_sky_may_be_missing():
     scan, own = boxed(GATE, cuboid((4, 1e-4, 1.4), (0, 0, -0.2)), camera=(0.6, 1.3, 2.4))
     assert len(own) < 0.9 * np.count_nonzero(scan.labels)

@@ -10,7 +10,7 @@ SAMPLE = 4096
 NARROWEST = np.tan(np.radians(15))  # half of a sensor's field of view
 FILLED = 0.92  # of an image's lower half. Its upper half may be out of the sensor's range.
 BORDER = 0.97
-LINED = 0.92  # of a box's border has points, or else all of its lower half does
+LINED = 0.9  # of a box's border has points, or else all of its lower half does
 IMAGE_TOP = 2  # People keep it clear of their subject, so it counts as two cuts.
 # In units of the scan's extent:
 SIDE = 0.01

@@ -37,6 +37,9 @@ class Plane:
         """The plane in a scan's coordinates, if it was found after taking off this offset and unit."""
         return Plane(middle + extent * self.point, self.normal, extent * self.thickness)
 
+    def turned(self, turn: np.ndarray) -> "Plane":
+        return Plane(self.point @ turn, self.normal @ turn, self.thickness)
+
     def heights(self, points: np.ndarray) -> np.ndarray:
         return points @ self.normal - self.point @ self.normal
 

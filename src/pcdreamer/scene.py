@@ -11,7 +11,7 @@ from pcdreamer.planes import Plane, Trials
 from pcdreamer.scan import MIN_POINTS
 from pcdreamer.setting import OBJECT, Setting
 from pcdreamer.things import find_thing
-from pcdreamer.viewpoint import degrees
+from pcdreamer.viewpoint import TO_OPTICAL, degrees, on_robot_rays
 from pcdreamer.walls import find_walls
 
 SAMPLE = 6000
@@ -181,8 +181,11 @@ def find_setting(
     """
     if camera is None or top is None or camera.any():
         return _in_crop(points, camera, top, tilts, rng)
+    if on_robot_rays(points):
+        setting = find_setting(points @ TO_OPTICAL, camera, top @ TO_OPTICAL, tilts, rng)
+        return setting.mapped(lambda plane: plane.turned(TO_OPTICAL.T))
     return (
         ((image := in_image(points, top)) and _in_whole_image(points, image, top, rng.spawn(1)[0]))
-        or in_drawn_box(points, top, rng)
+        or in_drawn_box(points, top, tilts, rng)
         or _in_crop(points, camera, top, tilts, rng)
     )

@@ -14,7 +14,7 @@ from pcdreamer.setting import BACKGROUND, FLOOR, OBJECT, Setting
 from pcdreamer.surroundings import Surroundings
 from pcdreamer.tree import Tree
 from pcdreamer.upright import Z, image_top
-from pcdreamer.viewpoint import degrees, in_camera_frame, in_robot_frame, on_pixel_rays
+from pcdreamer.viewpoint import degrees, in_camera_frame, in_robot_frame, on_pixel_rays, on_robot_rays
 
 SAMPLE = 20_000  # Only this many points are looked at, unless the result needs more.
 OUTLINED = 2048  # of them stand for the object in its depth frame
@@ -89,7 +89,7 @@ def _setting(
     if scan.frame is not None and scan.labels is not None and top is not None:
         floor = Surroundings(scan.frame, points[:OUTLINED]).floor(top, tilts, rng.spawn(1)[0])
         if floor is not None:
-            if boxed := in_drawn_box(points, top, rng):
+            if boxed := in_drawn_box(points, top, tilts, rng):
                 return replace(boxed, floor=floor), True
             return Setting(floor), floor.share_of(points) > BLED
     setting = find_setting(points, camera, top, tilts, rng)
@@ -125,7 +125,7 @@ def select(
     camera_from: Source = "given"
     if camera is None and scan.camera is not None:
         camera, camera_from = scan.camera, "file"
-    in_doubt = camera is None and not on_pixel_rays(points)
+    in_doubt = camera is None and not (on_pixel_rays(points) or on_robot_rays(points))
     if camera is None and (not in_doubt or in_camera_frame(points)):
         camera, camera_from = np.zeros(3), "origin"
 

@@ -1,5 +1,6 @@
 """Where a scan's object stands: on a floor, before walls, and apart from other things."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,6 +56,9 @@ class Setting:
             self, fence=tuple(Plane(far * way, -way, 0) for far, way in zip(reach, ways, strict=True))
         )
 
+    def mapped(self, move: Callable[[Plane], Plane]) -> "Setting":
+        walls, fence = (tuple(map(move, part)) for part in (self.walls, self.fence))
+        return Setting(self.floor and move(self.floor), walls, fence)
+
     def placed(self, middle: np.ndarray, extent: float) -> "Setting":
-        walls, fence = (tuple(p.placed(middle, extent) for p in part) for part in (self.walls, self.fence))
-        return Setting(self.floor and self.floor.placed(middle, extent), walls, fence)
+        return self.mapped(lambda plane: plane.placed(middle, extent))

@@ -7,7 +7,7 @@ world's, with y or z up, or a level sensor's. A close fit to one of those is har
 import numpy as np
 
 from pcdreamer.scan import Scan
-from pcdreamer.viewpoint import SAMPLE, degrees, lies_ahead, on_pixel_rays
+from pcdreamer.viewpoint import SAMPLE, degrees, lies_ahead, on_pixel_rays, on_robot_rays
 
 X, Y, Z = np.eye(3)
 WORLD_UPS = (Y, Z)
@@ -36,6 +36,8 @@ def image_top(scan: Scan, camera: np.ndarray | None, points: np.ndarray) -> np.n
         return scan.up
     if lies_ahead(points):
         return Y if _y_falls(scan.points) else -Y
+    if on_robot_rays(points):
+        return Z
     return Y if lies_ahead(points, -Z) and on_pixel_rays(points) else None
 
 

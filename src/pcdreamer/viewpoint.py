@@ -12,6 +12,7 @@ SAMPLE = 2048  # of the shuffled points
 MOST_HIDDEN = 0.25  # of the points, from any place that can be the camera
 PLAIN_VIEW = 0.07  # of them are hidden at most, from a sensor's own place
 FORWARD = np.array([0.0, 0, 1])  # in a camera's own frame
+TO_OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # turns rows from a robot's frame into that
 
 
 def degrees(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -65,6 +66,12 @@ def on_pixel_rays(points: np.ndarray) -> bool:
     x, y, z = points[:SAMPLE][points[:SAMPLE, 2] != 0].T
     pixels = all(_lined_up(side / z, z) and not _lined_up(side, z) for side in (x, y))
     return pixels and hidden_share(np.zeros(3), points) < MOST_HIDDEN
+
+
+def on_robot_rays(points: np.ndarray) -> bool:
+    """The same for a camera whose frame is a robot's, with x forward and z up."""
+    turned = points[:SAMPLE] @ TO_OPTICAL
+    return lies_ahead(turned) and on_pixel_rays(turned)
 
 
 def near_origin(estimate: np.ndarray, points: np.ndarray) -> bool:
