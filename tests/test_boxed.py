@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 from conftest import as_mesh, cuboid, scanned, shot
 from scipy.ndimage import binary_dilation
 from test_scene import CRATE, assert_isolated, kept
@@ -42,6 +43,21 @@ def test_a_loose_mask_that_grazes_a_neighbour_keeps_its_object():
     assert kept(masked.frame.scan(loose).points)[masked.labels[loose & (masked.frame.depth > 0)]].mean() > 0.9
 
 
+def test_parts_that_touch_a_tight_box_are_not_cut_by_it():
+    pair = cuboid((0.3, 0.3, 0.3), (0, 0.15, 0)) + trimesh.creation.icosphere(radius=0.1).apply_translation(
+        (0.29, 0.1, -0.1)
+    )
+    scan, own = boxed(pair, GROUND, margin=0)
+    assert_isolated(kept(scan.points), own)
+
+
+def test_a_wiry_object_is_not_given_up_for_a_small_thing_behind_it():
+    arch = cuboid((0.9, 0.03, 0.03), (0, 0.6, 0))
+    arch += cuboid((0.03, 0.6, 0.03), (-0.44, 0.3, 0)) + cuboid((0.03, 0.6, 0.03), (0.44, 0.3, 0))
+    scan, own = boxed(arch, cuboid((0.3, 0.2, 0.2), (0, 0.1, -0.5)), GROUND, margin=0, camera=(0.1, 1.3, 2.4))
+    assert kept(scan.points)[own].mean() > 0.95
+
+
 def test_outliers_do_not_hide_the_floor_and_wall():
     scan, own = boxed(CRATE, GROUND, WALL)
     rng = np.random.default_rng(0)
@@ -75,6 +91,12 @@ def test_a_wall_alone_goes_and_says_nothing_of_up():
     scan, own = boxed(GATE, cuboid((4, 3, 1e-4), (0, 0, -0.5)))
     assert_isolated(kept(scan.points), own)
     assert pcdreamer.complete(scan.points, count=100).assumed.up_from == "estimated"
+
+
+def test_a_crate_seen_from_straight_above_keeps_its_inside():
+    sides = [cuboid((0.02, 0.2, 0.6), (x, 0.1, 0)) for x in (-0.3, 0.3)]
+    sides += [cuboid((0.6, 0.2, 0.02), (0, 0.1, z)) for z in (-0.3, 0.3)]
+    assert kept(scanned(as_mesh(cuboid((0.6, 0.02, 0.6)), *sides), (0, 1.5, 0.1)).points).all()
 
 
 def test_a_sofa_seen_face_on_keeps_its_back():

@@ -20,9 +20,11 @@ REACH = 1.5  # of the extent, from the nearest part of the box's middle
 NEARNESS = 8  # Attention falls by a factor of e so many times along the extent's depth.
 BEHIND = 0.03  # of the points, at most, lie behind a floor or wall
 SQUARE = np.cos(np.radians(75))  # between any two of them
+SPANNED = 0.5  # of the box's width and height, at least, by the object
 # Shares of the border:
 BACKDROP = 0.04  # that a floor or wall has at least,
-OWN = 0.45  # and the object at most
+TOUCHING = 0.06  # that a thing has at least, if it goes on outside,
+OWN = 0.45  # and that the object has at most
 
 
 def _backdrops(points: np.ndarray, box: Placing, camera: np.ndarray, rng: np.random.Generator) -> list[Plane]:
@@ -40,7 +42,7 @@ def _backdrops(points: np.ndarray, box: Placing, camera: np.ndarray, rng: np.ran
             continue
         plane = plane.facing(camera)
         own, ahead = left & plane.holds(points), left & plane.clears(points)
-        bounds = plane.share_behind(points) < BEHIND and box.attention[ahead].sum() > 0.03
+        bounds = plane.share_behind(points) < BEHIND and ahead.mean() > 0.01
         square = all(abs(plane.normal @ other.normal) < SQUARE for other in planes)
         if bounds and square and np.count_nonzero(box.cut[own]) > BACKDROP * np.count_nonzero(box.cut):
             planes.append(plane)
@@ -49,47 +51,52 @@ def _backdrops(points: np.ndarray, box: Placing, camera: np.ndarray, rng: np.ran
     return planes
 
 
-def _read(
-    points: np.ndarray,
-    box: Placing,
-    camera: np.ndarray,
-    top: np.ndarray,
-    tilts: bool,
-    rng: np.random.Generator,
-) -> Setting:
-    """The setting of points around the box's middle, in units of an extent."""
-    border, near = np.count_nonzero(box.cut), np.linalg.norm(points, axis=1) < REACH
-    points, box = points[near], box.rows(near)
-    planes = sorted(_backdrops(points, box, camera, rng), key=lambda plane: -plane.normal @ top)
-    least = -STEEP if tilts and len(planes) == 1 else STEEP  # The camera may look straight down.
-    floor = planes.pop(0) if planes and planes[0].normal @ top > least else None
-    setting = Setting(floor, tuple(planes))
-    left = setting.sort(points) == OBJECT
-    if np.count_nonzero(left) < MIN_POINTS:
-        return Setting()
-    points, box = points[left], box.rows(left)
+def _thing(
+    ground: Plane, points: np.ndarray, box: Placing, camera: np.ndarray, touching: float
+) -> np.ndarray:
     attention = box.attention * np.exp(NEARNESS * points @ camera / np.linalg.norm(camera))
-    ground = floor or Plane(points[np.argmin(points @ top)], top, 0)
-    own = find_thing(ground, points, box._replace(attention=attention / attention.sum()), cropped=False)
-    if np.count_nonzero(own) < MIN_POINTS or np.count_nonzero(box.cut[own]) > OWN * border:
-        return Setting()
-    return setting if own.all() and near.all() else setting.fenced(points[own], ground)
+    box = box._replace(attention=attention / attention.sum())
+    return find_thing(ground, points, box, cropped=False, touching=touching)
+
+
+def _spans(places: np.ndarray) -> bool:
+    """Whether the box could have been drawn around these places in it."""
+    return len(places) >= MIN_POINTS and bool(np.ptp(places, axis=0).min() >= 2 * SPANNED)
+
+
+def _middle_and_diagonal(points: np.ndarray, box: Placing) -> tuple[np.ndarray, float]:
+    """The box's, at the depth of the nearest things in its middle."""
+    sample = points[points[:, 2] != 0][:SAMPLE]
+    low, high = np.quantile(sample / np.abs(sample[:, 2:]), [0.002, 0.998], axis=0)
+    depth = np.quantile(np.abs(points[np.argsort(box.offset)[: len(points) // 3], 2]), 0.15)
+    return depth * (low + high) / 2, float(depth * np.linalg.norm(high - low))
 
 
 def in_drawn_box(points: np.ndarray, top: np.ndarray, tilts: bool, rng: np.random.Generator) -> Setting:
     """The setting among shuffled points from a camera at the origin, if they fill such a box."""
-    if (box := in_box(points, top)) is None:
+    if (filled := in_box(points, top)) is None:
         return Setting()
-    ahead = np.abs(points[:, 2]) > 0
-    rays = points[ahead][:SAMPLE] / np.abs(points[ahead][:SAMPLE, 2:])
-    low, high = np.quantile(rays, [0.002, 0.998], axis=0)
-    depth = np.quantile(np.abs(points[np.argsort(box.offset)[: len(points) // 3], 2]), 0.15)
-    middle, found, rng = depth * (low + high) / 2, Setting(), rng.spawn(1)[0]
-    for extent in np.multiply(EXTENTS, depth * np.linalg.norm(high - low)):
-        setting = _read((points - middle) / extent, box, -middle / extent, top, tilts, rng).placed(
-            middle, extent
-        )
+    box, places = filled
+    middle, diagonal = _middle_and_diagonal(points, box)
+    border, found, rng = np.count_nonzero(box.cut), Setting(), rng.spawn(1)[0]
+    for extent in np.multiply(EXTENTS, diagonal):
+        scaled, camera = (points - middle) / extent, -middle / extent
+        near = np.linalg.norm(scaled, axis=1) < REACH
+        planes = sorted(_backdrops(scaled[near], box.rows(near), camera, rng), key=lambda p: -p.normal @ top)
+        least = -STEEP if tilts and len(planes) == 1 else STEEP  # The camera may look straight down.
+        floor = planes.pop(0) if planes and planes[0].normal @ top > least else None
+        setting = Setting(floor, tuple(planes))
+        left = np.flatnonzero(near & (setting.sort(scaled) == OBJECT))
+        if len(left) < MIN_POINTS or (not floor and len(planes) > 1):  # Those may be a crate's inside.
+            continue
+        ground = floor or Plane(scaled[left[np.argmin(scaled[left] @ top)]], top, 0)
+        own = left[_thing(ground, scaled[left], box.rows(left), camera, TOUCHING * border)]
+        own = own if _spans(places[own]) else left
+        if not _spans(places[own]) or np.count_nonzero(box.cut[own]) > OWN * border:
+            continue
+        if len(own) < len(left) or not near.all():
+            setting = setting.fenced(scaled[own], ground)
         if setting.solid:
-            return setting
-        found = found or setting
+            return setting.placed(middle, extent)
+        found = found or setting.placed(middle, extent)
     return found

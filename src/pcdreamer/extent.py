@@ -57,8 +57,8 @@ def in_image(points: np.ndarray, top: np.ndarray) -> Placing | None:
     return Placing.of(np.hypot(x, y), np.where(y > BORDER, IMAGE_TOP, np.maximum(np.abs(x), -y) > BORDER))
 
 
-def in_box(points: np.ndarray, top: np.ndarray) -> Placing | None:
-    """The placing of shuffled points, if they fill a box in that camera's image, as few objects do."""
+def in_box(points: np.ndarray, top: np.ndarray) -> tuple[Placing, np.ndarray] | None:
+    """The placing of shuffled points and their places from -1 to 1, if they fill a box in that image."""
     if (places := _projected(points, top)) is None:
         return None
     low, high = np.quantile(places[:SAMPLE], [0.001, 0.999], axis=0)
@@ -75,7 +75,7 @@ def in_box(points: np.ndarray, top: np.ndarray) -> Placing | None:
     under_sky = np.r_[left[:4], right[:4], bottom].all() and size[1] > 0.4 * size[0]
     if np.mean([left, right, bottom, upper]) < LINED and not under_sky:
         return None
-    return Placing.of(np.linalg.norm(places, axis=1), (np.abs(places) > inner).any(1))
+    return Placing.of(np.linalg.norm(places, axis=1), (np.abs(places) > inner).any(1)), places
 
 
 def in_crop(points: np.ndarray, floor: Plane, walls: tuple[Plane, ...]) -> Placing:

@@ -80,8 +80,13 @@ def _things(bounds: np.ndarray) -> np.ndarray:
         labels = _groups(np.where(first, gaps.argmin(1), np.arange(len(gaps)))[:, None])[labels]
 
 
-def find_thing(floor: Plane, points: np.ndarray, placing: Placing, *, cropped: bool) -> np.ndarray:
-    """Which of points [N, 3] above a floor, in a scan that spans about 1, show its most prominent thing."""
+def find_thing(
+    floor: Plane, points: np.ndarray, placing: Placing, *, cropped: bool, touching: float = 0
+) -> np.ndarray:
+    """Which of points [N, 3] above a floor, in a scan that spans about 1, show its most prominent thing.
+
+    A piece with fewer than `touching` points at the scan's edge is not cut by it.
+    """
     even = Tree.of(points[keep_apart(points, LINK / 2.5)])
     gaps, near = even.nearest_to(even, len(LINKS), LINKS.max())
     pieces = _groups(np.where(gaps < LINKS, near, near[:, :1]))[even.nearest(points)[1][:, 0]]
@@ -92,6 +97,7 @@ def find_thing(floor: Plane, points: np.ndarray, placing: Placing, *, cropped: b
     bounds = _greatest(reach, pieces)[large]
     attention = np.bincount(pieces, placing.attention)[large]
     bounds[attention > 0.5, CUT] = 0  # What fills the middle is the subject, even in a close-up.
+    bounds[np.bincount(pieces, placing.cut)[large] < touching, CUT] = 0
 
     things = _things(bounds)
     joined = _greatest(bounds, things)
