@@ -6,6 +6,7 @@ import numpy as np
 
 from pcdreamer.kernels import kernel
 from pcdreamer.sampling import keep_apart
+from pcdreamer.surface.cells import square_to
 
 TRIALS = 400
 BAND = 0.008  # of the scan's extent: how near a trial plane its points must lie
@@ -22,7 +23,7 @@ class Plane:
     @property
     def sides(self) -> np.ndarray:
         """Two unit directions [2, 3] in the plane, at right angles."""
-        return np.linalg.svd(self.normal[None])[2][1:]
+        return square_to(self.normal)
 
     @property
     def around(self) -> np.ndarray:

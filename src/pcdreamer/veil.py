@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pcdreamer.scan import MIN_POINTS
+from pcdreamer.surface.cells import square_to
 from pcdreamer.tree import Tree
 
 SAMPLE = 2048
@@ -47,7 +48,7 @@ def find_veil(rays: np.ndarray, kept: np.ndarray) -> np.ndarray:
         return nothing
     own = np.flatnonzero(kept)[:SAMPLE]
     middle, depths = np.median(rays[own], axis=0), np.linalg.norm(rays, axis=1) + 1e-300
-    places = rays @ np.linalg.svd(middle[None])[2][1:].T * (np.linalg.norm(middle) / depths[:, None])
+    places = rays @ square_to(middle).T * (np.linalg.norm(middle) / depths[:, None])
     low, high = np.quantile(places[own], [0, 1], axis=0)
     size = np.linalg.norm(high - low) + 1e-300
     places, depths = (places - low) / size, depths / size

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcdreamer.surface.cells import square_to
+
 SAMPLE = 20_000  # Only this many points choose the axes.
 FARTHEST = 1e4  # diagonals; anything beyond is as good as infinitely far
 
@@ -39,7 +41,7 @@ def upright_box(points: np.ndarray, up: np.ndarray, camera: np.ndarray) -> Box:
     """The box around points [N, 3] that stands along `up` and has the smallest footprint."""
     offsets = points - points[0]
     up = up / np.linalg.norm(up)
-    level = np.linalg.svd(up[None])[2][1:]
+    level = square_to(up)
     plan = level @ offsets[:: len(points) // SAMPLE + 1].T
     best = 0.0
     for step in np.radians([3, 0.2]):

@@ -89,6 +89,11 @@ def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", a, b)
 
 
+def square_to(line: np.ndarray) -> np.ndarray:
+    """Two unit directions [2, 3] at right angles to a line [3] and to each other."""
+    return np.linalg.svd(line[None])[2][1:]
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Vectors [N, 3] at length 1; zeros stay."""
     return vectors / (np.sqrt(dots(vectors, vectors))[:, None] + 1e-30)

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from pcdreamer.surface.cells import dots, unit
+from pcdreamer.surface.cells import dots, square_to, unit
 
 HIDDEN = 2.5  # pixels behind the nearest point
 ALL_ROUND = 0.25  # A scan with this share hidden from its camera was not taken from there alone.
@@ -18,7 +18,7 @@ class Sight:
         self.points, self.camera, self.pixel = points, camera, 2 * spacing
         self.side = int(2 / self.pixel) + 2
         rays = points[self._at_camera(points, unit(facing))] - camera
-        pixels = self._pixels(_across(camera) @ unit(rays).T * np.linalg.norm(camera))
+        pixels = self._pixels(square_to(camera) @ unit(rays).T * np.linalg.norm(camera))
         ranges = np.sqrt(dots(rays, rays))
         self.all_round = (self._behind(pixels, ranges, pixels, ranges) > HIDDEN).sum() > ALL_ROUND * len(rays)
 
@@ -40,7 +40,7 @@ class Sight:
         """The mean of the directions [M, 3] from which each of points [M, 3] can be seen."""
         votes = 1e-3 * points + np.float32(1e-6)  # What is hidden all round faces away from the middle.
         for line in _LINES:
-            across = _across(line)
+            across = square_to(line)
             theirs, ours = self._pixels(across @ self.points.T), self._pixels(across @ points.T)
             for ahead in (line, -line):
                 votes -= (
@@ -57,7 +57,3 @@ class Sight:
         nearest = np.full(self.side**2, np.inf, depths.dtype)
         np.minimum.at(nearest, drawn, depths)
         return (at - nearest[asked]).clip(0) / self.pixel
-
-
-def _across(line: np.ndarray) -> np.ndarray:
-    return np.linalg.svd(line[None])[2][1:]
