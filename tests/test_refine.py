@@ -104,6 +104,45 @@ def test_a_rippled_back_comes_out_flatter():
     assert np.abs(after + 0.25).mean() < 0.6 * np.abs(seeds[back, 2] + 0.25).mean()
 
 
+def test_context_tells_an_unseen_side_from_a_seen_one_and_a_board_from_a_solid():
+    def on_back(shape, scan):
+        evidence = gather(scan, CAMERA, NO_CUT, seeds_on(shape))
+        middle = (evidence.points[:, 5] < -0.9) & (np.abs(evidence.points[:, :2]).max(1) < 0.1)
+        return np.median(evidence.context[middle], axis=0), evidence.closing[middle]
+
+    board = cuboid((0.6, 0.4, 0.016))
+    (solid, closing), (thin, open_) = on_back(BOX, scan_of(BOX)), on_back(board, scan_of(board))
+    whole, _ = on_back(BOX, np.random.default_rng(0).permutation(seeds_on(BOX)[:, :3]))
+    assert solid[0] < -0.7 and whole[0] > 0.9 and solid[2] > 0.6 and whole[2] == 0
+    assert np.allclose([solid[-3:-1], thin[-3:-1]], [[0, 1], [50 * 0.016, -1]], atol=0.01)
+    assert closing.all() and not open_.any()
+
+
+def test_what_lies_beyond_a_sure_cut_is_closing():
+    scan, cut = scan_of(BOX), np.cross(CAMERA, [0, 1, 0]).astype(np.float32)
+    cut /= np.linalg.norm(cut)
+    sure, unsure = (gather(scan[scan @ cut < 0], CAMERA, chance * cut, seeds_on(BOX)) for chance in (1, 0.2))
+    beyond = sure.points[:, :3] @ cut > 0.02
+    assert beyond.mean() > 0.4 and sure.closing[beyond].all() and not unsure.closing[beyond].any()
+
+
+@pytest.mark.parametrize("whole", [False, True], ids=["one view", "a whole cloud"])
+def test_an_invented_flap_goes_and_the_back_stays(whole):
+    flap = cuboid((0.1, 0.01, 0.1), (0.35, 0.05, 0.1))
+    seeds = seeds_on(trimesh.util.concatenate([BOX, flap]))
+    seeds[seeds[:, 0] > 0.305, 6] = 0
+    scan = trimesh.sample.sample_surface(BOX, 8192, seed=1)[0].astype(np.float32) if whole else scan_of(BOX)
+    points = refined(load_model().refiner, scan, seeds).points
+    assert (points[:, 0] > 0.32).sum() < 0.1 * (seeds[:, 0] > 0.32).sum()
+    assert (points[:, 2] < -0.24).sum() > 0.98 * (seeds[:, 2] < -0.24).sum()
+
+
+def test_some_points_stay_however_spurious_they_all_are():
+    network, seeds = Refiner(), seeds_on(BOX)
+    torch.nn.init.constant_(network.spurious.bias, 9)
+    assert len(refined(network, scan_of(BOX) + np.float32(2), seeds).points) >= 1024
+
+
 @pytest.mark.parametrize("count", [1, 3, 4096])
 @pytest.mark.parametrize("offset", [0, 0.9], ids=["on the scan", "far from it"])
 def test_degenerate_seeds_give_finite_points(count, offset):

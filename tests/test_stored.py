@@ -1,10 +1,12 @@
 """What earlier releases stored still opens.
 
 The archives must never be remade. Version 1 was written at commit 47bf5f8. Version 2 changes only the run,
-and is as commit 286a195 writes it. So that they pack small, each tensor of a run was filled with a constant.
+and is as commit 286a195 writes it; version 3 is that run as the commit that added it saves it.
+So that they pack small, each tensor of a run was filled with a constant.
 The paper's run and dataset are of version 1 too. Its weights were rounded, and its result is that commit's.
 """
 
+import json
 import tarfile
 from pathlib import Path
 
@@ -12,13 +14,15 @@ import numpy as np
 import pytest
 import torch
 from conftest import gaps
-from safetensors.torch import load_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 import pcdreamer
 from pcdreamer import paper
 from pcdreamer.cli import main
 from pcdreamer.datasets import open_dataset
 from pcdreamer.model import BUILTIN, Model
+from pcdreamer.refine import SPURIOUS
 
 
 def unpack(version, folder, kind="version"):
@@ -32,7 +36,7 @@ def stored(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_model_loads_whole_and_gets_a_refiner_if_it_has_none(stored, version):
     unpack(version, stored)
     for name, network in Model.load(stored / "run").named_children():
@@ -41,7 +45,7 @@ def test_a_model_loads_whole_and_gets_a_refiner_if_it_has_none(stored, version):
         assert all(torch.equal(value.float(), loaded[key]) for key, value in saved.items())
 
 
-@pytest.mark.parametrize(("version", "steps"), [(1, 2), (2, 3)])
+@pytest.mark.parametrize(("version", "steps"), [(1, 2), (2, 3), (3, 3)])
 def test_a_run_resumes_on_its_dataset(stored, capsys, version, steps):
     unpack(version, stored)
     before = {key: value.clone() for key, value in load_file(stored / "run/checkpoint.safetensors").items()}
@@ -52,6 +56,28 @@ def test_a_run_resumes_on_its_dataset(stored, capsys, version, steps):
     assert f"step {steps}/{steps}" in capsys.readouterr().out and after["adam/0/step"] == steps
     assert all((after[key] - value).abs().max() < 1e-3 for key, value in before.items() if "model/" in key)
     assert all(torch.equal(after[f"model/refiner.{key}"], value) for key, value in refiner.items())
+
+
+def test_a_refiner_of_version_2_ignores_context_and_drops_nothing(stored):
+    unpack(2, stored)
+    refiner = Model.load(stored / "run").refiner
+    assert not refiner.context.weight.any() and not refiner.spurious.weight.any()
+    assert refiner.spurious.bias.sigmoid() < SPURIOUS
+
+
+def test_a_refiners_run_of_version_2_resumes(stored):
+    path = stored / "refining/checkpoint.safetensors"
+    options = "--from builtin --networks refiner --pool 2 --no-tensorboard --device cpu --steps".split()
+    command = ["train", str(stored / "dataset"), "-o", str(path.parent), *options]
+    assert main([*command, "2"]) == 0
+    with safe_open(path, "pt") as file:
+        described = json.loads(file.metadata()["run"]) | {"format_version": 2}
+    later = ("model/refiner.context", "model/refiner.spurious", "adam/12/", "adam/13/", "adam/14/")
+    tensors = {key: value.clone() for key, value in load_file(path).items() if not key.startswith(later)}
+    save_file(tensors, path, {"run": json.dumps(described)})
+    assert main([*command, "3"]) == 0
+    after = load_file(path)
+    assert [after[f"adam/{index}/step"] for index in range(15)] == [3] * 12 + [1] * 3
 
 
 def test_a_paper_run_gives_the_result_that_it_gave_and_resumes(tmp_path):

@@ -21,10 +21,11 @@ from pcdreamer.io import write_atomically
 from pcdreamer.nets.dreamer import Dreamer
 from pcdreamer.nets.fuser import Fuser, Judge
 from pcdreamer.nets.locator import Locator, Viewfinder
-from pcdreamer.nets.refiner import Refiner
+from pcdreamer.nets.refiner import Refiner, idle_weights
 
-FORMAT_VERSION = 2
-READABLE = (1, 2)  # Version 1 has no refiner, and gets the built-in one, which suits any weights.
+FORMAT_VERSION = 3
+# Version 1 has no refiner, and gets the built-in one, which suits any weights. Version 2's lacks two layers.
+READABLE = (1, 2, 3)
 BUILTIN = Path(__file__).parent / "weights"
 _EXACT = ("answer", "cuts", "guess_centre", "guess_offsets")
 
@@ -81,6 +82,8 @@ class Model(nn.Module):
                     key: value.to(torch.float32 if key.startswith(exact) else dtype, copy=True)
                     for key, value in read_weights(path).items()
                 }
+                if name == "refiner" and described["format_version"] == 2:
+                    tensors |= idle_weights()
                 network.load_state_dict(tensors, assign=True)
         return model.eval()
 

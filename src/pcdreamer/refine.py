@@ -1,4 +1,4 @@
-"""Refine: the scan's outline, flats and mirror images correct the coarse cloud and add what it lacks."""
+"""Refine: the scan's outline, flats and mirror images correct the coarse cloud, add to it and trim it."""
 
 import numpy as np
 import torch
@@ -10,6 +10,9 @@ from pcdreamer.nets.locator import Located
 from pcdreamer.nets.refiner import Refiner
 
 WORTH_ADDING = 0.5  # the confidence that a point needs if only a mirror gives it
+SPURIOUS = 0.15  # A point with a greater chance of being so is dropped,
+SPURIOUS_CLOSING = 0.3  # but one that would leave a hole needs this,
+FEWEST_KEPT = 0.25  # and this share of the unsettled points always stays.
 
 
 def evidence_on(coarse: Coarse, scan: Located, points: np.ndarray) -> Evidence:
@@ -24,11 +27,14 @@ def refine(network: Refiner, scan: Located, points: np.ndarray, coarse: Coarse) 
     if not coarse.normals.any():
         return coarse
     evidence = evidence_on(coarse, scan, points)
-    given = evidence.points, evidence.own, evidence.scan, evidence.pairs, evidence.mirrors[:, None]
-    moved, logits = network(*(torch.from_numpy(part).to(scan.camera.device) for part in given))
+    given = *evidence[1:6], evidence.mirrors[:, None]
+    moved, logits, spurious = network(*(torch.from_numpy(part).to(scan.camera.device) for part in given))
     refined = np.column_stack([moved.cpu().numpy(), evidence.points[:, 3:6], logits.cpu().numpy()])
     seeds = np.concatenate([evidence.settled, refined])
     confidence = (1 + np.tanh(seeds[:, 6] / 2)) / 2
     kept = (np.arange(len(seeds)) < len(coarse.points)) | (confidence > WORTH_ADDING)
+    excess = spurious.sigmoid().cpu().numpy() - np.where(evidence.closing, SPURIOUS_CLOSING, SPURIOUS)
+    if len(excess):
+        kept[len(evidence.settled) :] &= excess <= max(np.quantile(excess, FEWEST_KEPT), 0)
     seeds = seeds.compress(kept, 0)
     return Coarse(seeds[:, :3], seeds[:, 3:6], confidence[kept])

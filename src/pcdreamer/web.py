@@ -31,6 +31,10 @@ class Web(NamedTuple):
         linked = _link(near, gaps, normals, LONGEST * float(np.median(gaps[::8, -1])))
         return cls(points, near, linked, tree.rows, _across(points, normals, near, linked))
 
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """The mean of float32 values [N, C] over each point's links."""
+        return _means(values, self.near, self.linked)
+
     def smoothed(self) -> "Web":
         """With each point moved onto its neighbours' plane, less their own mean move.
 
@@ -38,9 +42,9 @@ class Web(NamedTuple):
         """
         points = self.points
         for _ in range(SMOOTHINGS):
-            ways = _means(points, self.near, self.linked) - points
+            ways = self.means(points) - points
             moves = self.across * dots(ways, self.across)[:, None]
-            points = points + moves - _means(moves, self.near, self.linked)
+            points = points + moves - self.means(moves)
         return self._replace(points=points)
 
     def densify(
@@ -71,12 +75,12 @@ def _link(near: np.ndarray, gaps: np.ndarray, normals: np.ndarray, longest: floa
 
 @kernel()
 def _means(vectors: np.ndarray, near: np.ndarray, linked: np.ndarray) -> np.ndarray:
-    """The mean of vectors [N, 3] over each point's links."""
     means = np.zeros_like(vectors)
     for row in range(len(vectors)):
+        share = np.float32(1 / linked[row])
         for other in near[row, : linked[row]]:
-            for axis in range(3):
-                means[row, axis] += vectors[other, axis] / np.float32(linked[row])
+            for axis in range(vectors.shape[1]):
+                means[row, axis] += vectors[other, axis] * share
     return means
 
 

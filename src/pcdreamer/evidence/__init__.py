@@ -1,12 +1,14 @@
 """What a scan says of a dreamed surface, more finely than a prior's grid can: the refiner's input.
 
-It speaks through its own points, the rays that reached them, its flats and its mirror images.
+It speaks through its own points, the rays that reached them, its flats and its mirror images, and the
+dreamed surface adds each point's context.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from pcdreamer.evidence.context import context
 from pcdreamer.evidence.flats import flats
 from pcdreamer.evidence.rays import Rays, contradictions
 from pcdreamer.evidence.seeds import GAP, HEIGHT, LOGIT, PAIR, SLACK, Seeds, soft
@@ -21,6 +23,7 @@ ON_SURFACE = 0.01
 SETTLED = 0.005  # A seen seed this near to the scan needs no refining, since the scan will replace it.
 SYMMETRIC = 0.5  # A mirror must put this share of the seen surface on the dreamed one.
 ADDED_LOGIT = -2.0  # A point that only a mirror gives is doubted until the refiner says otherwise.
+SOLID = 0.03  # What is thinner along a ray is a sheet.
 SAMPLE = 256  # points by which a mirror is fitted and judged
 
 
@@ -30,9 +33,11 @@ class Evidence(NamedTuple):
     settled: np.ndarray  # [S, 7], like `points`
     points: np.ndarray  # [N, 7], position, normal and the logit of the confidence so far
     own: np.ndarray  # [N, OWN]
+    context: np.ndarray  # [N, CONTEXT], zero for images
     scan: np.ndarray  # [SCAN], how dense, noisy and whole the scan is
     pairs: np.ndarray  # [K, N, PAIR], what each point's images meet
     mirrors: np.ndarray  # [K, MIRROR], how well each mirror holds, and how firmly the scan places it
+    closing: np.ndarray  # [N] bool, on the back of a solid whose front the scan shows, or beyond a cut
 
 
 def gather(scan: np.ndarray, camera: np.ndarray, cut: np.ndarray, dreamed: np.ndarray) -> Evidence:
@@ -58,9 +63,11 @@ def gather(scan: np.ndarray, camera: np.ndarray, cut: np.ndarray, dreamed: np.nd
         settled=table.compress(settled, 0)[:, :7],
         points=points,
         own=np.concatenate([own, np.concatenate([seeds.own_pairs(rest), added_pairs[0]])], 1),
+        context=np.pad(context(seeds, pairs, mirrors[:, 1]).take(rest, 0), [(0, len(added)), (0, 0)]),
         scan=np.array([*sizes, chance, 3 * seen.mean(), confidence.mean(), *wrong], np.float32),
         pairs=np.concatenate([pairs.take(rest, 1), added_pairs[1:]], 1),
         mirrors=mirrors,
+        closing=((met[0] < 0) & (met[1] < -SOLID) & (met[2] < 0)) | ((beyond > 0) & (chance > 0.5)),
     )
 
 

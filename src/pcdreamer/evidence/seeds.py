@@ -22,7 +22,8 @@ class Seeds:
         seeds, self.tree = seeds.take(tree.rows, 0), tree._replace(rows=np.arange(len(seeds)))
         self.met = rays.meet(seeds[:, :3], seeds[:, 3:6], grouped=True)
         gaps, heights, self.noise = _beside(seeds, scan, *Tree.of(scan).nearest_to(self.tree, 4, REACH))
-        self.seen = (gaps < min(max(rays.pitch, 0.008), REACH)) & (self.met[2] > -0.1)
+        self.within = min(max(rays.pitch, 0.008), REACH)
+        self.seen = (gaps < self.within) & (self.met[2] > -0.1)
         self.seen[gaps.argmin()] = True
         self.table = np.column_stack([seeds, gaps, heights, self.seen])
 

@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save
 from pcdreamer.errors import InputError
 from pcdreamer.io import write_atomically
 from pcdreamer.model import BUILTIN, FORMAT_VERSION, READABLE, Model, ModelConfig
+from pcdreamer.nets.refiner import idle_weights
 from pcdreamer.paper import is_paper
 from pcdreamer.training.config import FINE_TUNING, PaperConfig, Settings, TrainConfig, configured, flag
 from pcdreamer.training.default import DefaultRecipe
@@ -117,8 +118,8 @@ def _resume(
             raise InputError(f"{folder}: this run keeps {flag(each.name)} {kept}; train into another folder")
     stepper = Stepper(_recipe(config, None, described), processes)
     tensors = load_file(path)
-    if version == 1 and own == "default":
-        refiner = load_file(BUILTIN / "refiner.safetensors")
+    if version < 3 and own == "default":
+        refiner = load_file(BUILTIN / "refiner.safetensors") if version == 1 else idle_weights()
         tensors |= {f"model/refiner.{name}": value for name, value in refiner.items()}
     stepper.restore(tensors)
     if minutes is None and not config.steps:

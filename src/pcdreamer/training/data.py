@@ -85,14 +85,14 @@ def _crop(surface: np.ndarray, rng: Generator) -> SimulatedScan:
     """A whole cloud, often with the part nearest to some far point cut away."""
     camera = random_camera(rng)
     order = np.argsort(-np.linalg.norm(surface + camera / np.linalg.norm(camera), axis=1))
-    points = surface[order[: int(len(order) * rng.uniform(0.25, 1.2))]]
+    points = surface[order[: int(len(order) * rng.uniform(0.25, 1.4))]]
     return SimulatedScan(points, np.zeros(len(points), bool), camera, np.array([0, 1, 0], np.float32))
 
 
 def any_scan(mesh: Mesh, surface: np.ndarray, rng: Generator) -> SimulatedScan:
     """A scan of one of the kinds that users bring, with POINTS shuffled rows."""
     kind, faulty = rng.random(), rng.random() < 0.75
-    views = 0 if kind < 0.03 else rng.integers(2, 5) if kind < 0.06 else 1
+    views = 0 if kind < 0.08 else int(log_uniform(rng, 2, 9)) if kind < 0.18 else 1
     scans = [depth_scan(mesh, rng, faulty=faulty) for _ in range(views)]
     if sum(np.count_nonzero(~scan.stray) for scan in scans) < 30:
         scans = [_crop(surface, rng)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.optim import AdamW, Optimizer
@@ -18,9 +19,10 @@ from pcdreamer.dream import BuiltinPrior
 from pcdreamer.errors import InputError
 from pcdreamer.evidence import IMAGES
 from pcdreamer.frame import frame
-from pcdreamer.fuse import fuse
+from pcdreamer.fuse import Coarse, fuse
 from pcdreamer.model import Model
 from pcdreamer.nets.fuser import NEAR
+from pcdreamer.nets.locator import Located
 from pcdreamer.refine import evidence_on
 from pcdreamer.scan import Scan
 from pcdreamer.selection import select
@@ -28,12 +30,14 @@ from pcdreamer.surface.cells import unit
 from pcdreamer.training.config import TrainConfig
 from pcdreamer.training.data import Batch, Batches
 from pcdreamer.training.default import DefaultRecipe
-from pcdreamer.training.gaps import closest, to_disc
+from pcdreamer.training.gaps import closest, from_surface, to_disc
 from pcdreamer.training.processes import Processes
 
 KEPT = 5  # One in this many of a scan's points goes into the pool.
 BATCH = 1024  # points
 HOPELESS = 0.03  # Beyond this gap, a point counts ever less: no small move would mend it.
+FOUND = 0.008  # A true point this near to the cloud needs no other,
+ASTRAY = 0.015  # so a point this far from it is spurious.
 
 
 class Rows(NamedTuple):
@@ -41,11 +45,13 @@ class Rows(NamedTuple):
 
     points: Tensor  # [N, 7]
     own: Tensor  # [N, OWN]
+    context: Tensor  # [N, CONTEXT]
     scan: Tensor  # [N, SCAN]
     pairs: Tensor  # [N, IMAGES, PAIR]
     mirrors: Tensor  # [N, IMAGES, MIRROR]
     aim: Tensor  # [N, 6], the nearest true point that faces likewise, and its normal
     nearest: Tensor  # [N, 6], the nearest of all
+    found: Tensor  # [N] bool, whether the scan or the coarse cloud has that one
 
 
 def _rows(model: Model, batch: Batch) -> Rows:
@@ -60,21 +66,29 @@ def _rows(model: Model, batch: Batch) -> Rows:
     ).float()
     views = BuiltinPrior(model.dreamer).dream(framed, rng)
     coarse = fuse(model.fuser, model.judge, framed.located, views, rng)
-    evidence = evidence_on(coarse, framed.located, framed.points)
+    return _labelled(coarse, framed.located, framed.points, surface, rng)
+
+
+def _labelled(coarse: Coarse, located: Located, scan: np.ndarray, surface: Tensor, rng: Generator) -> Rows:
+    """Rows for a coarse cloud, given the scan's points and the true `surface` [T, 6]."""
+    evidence = evidence_on(coarse, located, scan)
     kept = rng.permutation(len(evidence.points))[::KEPT]
     spare = [(0, IMAGES - len(evidence.mirrors)), (0, 0), (0, 0)]
     features = (
         evidence.own[kept],
+        evidence.context[kept],
         np.tile(evidence.scan, (len(kept), 1)),
         np.pad(evidence.pairs[:, kept], spare).swapaxes(0, 1),
         np.pad(evidence.mirrors[:, None].repeat(len(kept), 1), spare).swapaxes(0, 1),
     )
     points = torch.from_numpy(evidence.points[kept])
-    found = [
+    aim, nearest = (
         surface[closest(points[None, :, :3], surface[None, :, :3], facings)[0]]
         for facings in ((points[None, :, 3:6], surface[None, :, 3:]), None)
-    ]
-    return Rows(points, *(torch.from_numpy(part).half() for part in features), *found)
+    )
+    cloud = torch.from_numpy(np.concatenate([scan, coarse.points]))
+    found = from_surface(cloud[None], nearest[None, :, :3], nearest[None, :, 3:])[0] < FOUND
+    return Rows(points, *(torch.from_numpy(part).half() for part in features), aim, nearest, found)
 
 
 class Pool(Dataset[Rows]):
@@ -101,18 +115,19 @@ class RefinerLosses(nn.Module):
         self.model = model
 
     def forward(self, rows: Rows) -> dict[str, Tensor]:
-        own, scan, pairs, mirrors = (part.float() for part in rows[1:5])
+        own, context, scan, pairs, mirrors = (part.float() for part in rows[1:6])
         # Exact facts of a whole scan would let the network know it again, and recall its error.
         scan = scan + 0.3 * torch.randn_like(scan)
         mirrors = mirrors + 0.1 * torch.randn_like(mirrors) * (mirrors[..., :1] > 0)
-        moved, logits = self.model.refiner(
-            rows.points, own, scan, pairs.transpose(0, 1), mirrors.transpose(0, 1)
+        moved, logits, spurious = self.model.refiner(
+            rows.points, own, context, scan, pairs.transpose(0, 1), mirrors.transpose(0, 1)
         )
         gaps = to_disc(moved - rows.aim[:, :3], rows.aim[:, 3:], 0.013)
-        near = to_disc(moved.detach() - rows.nearest[:, :3], rows.nearest[:, 3:], 0.008) < NEAR
+        misses = to_disc(moved.detach() - rows.nearest[:, :3], rows.nearest[:, 3:], 0.008)
         return {
             "gap": 10 * (gaps / HOPELESS).log1p().mean(),
-            "confidence": cross_entropy(logits, near.float()),
+            "confidence": cross_entropy(logits, (misses < NEAR).float()),
+            "spurious": cross_entropy(spurious, ((misses > ASTRAY) & rows.found).float()),
         }
 
 
