@@ -1,7 +1,7 @@
 """What earlier releases stored still opens.
 
 The archives must never be remade. Version 1 was written at commit 47bf5f8. Version 2 changes only the run,
-and is as commit 286a195 writes it; version 3 is that run as the commit that added it saves it.
+and is as commit 286a195 writes it. Version 3 is that run as commit 1882c8b saves it.
 So that they pack small, each tensor of a run was filled with a constant.
 The paper's run and dataset are of version 1 too. Its weights were rounded, and its result is that commit's.
 """
@@ -67,8 +67,8 @@ def test_a_refiner_of_version_2_ignores_context_and_drops_nothing(stored):
 
 def test_a_refiners_run_of_version_2_resumes(stored):
     path = stored / "refining/checkpoint.safetensors"
-    options = "--from builtin --networks refiner --pool 2 --no-tensorboard --device cpu --steps".split()
-    command = ["train", str(stored / "dataset"), "-o", str(path.parent), *options]
+    options = "--from builtin --networks refiner --pool 2 --no-tensorboard --device cpu --steps"
+    command = ["train", str(stored / "dataset"), "-o", str(path.parent), *options.split()]
     assert main([*command, "2"]) == 0
     with safe_open(path, "pt") as file:
         described = json.loads(file.metadata()["run"]) | {"format_version": 2}

@@ -27,7 +27,8 @@ def refine(network: Refiner, scan: Located, points: np.ndarray, coarse: Coarse) 
     if not coarse.normals.any():
         return coarse
     evidence = evidence_on(coarse, scan, points)
-    given = *evidence[1:6], evidence.mirrors[:, None]
+    features = evidence.own, evidence.context, evidence.scan, evidence.pairs, evidence.mirrors[:, None]
+    given = evidence.points, *features
     moved, logits, spurious = network(*(torch.from_numpy(part).to(scan.camera.device) for part in given))
     refined = np.column_stack([moved.cpu().numpy(), evidence.points[:, 3:6], logits.cpu().numpy()])
     seeds = np.concatenate([evidence.settled, refined])

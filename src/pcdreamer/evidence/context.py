@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcdreamer.evidence.seeds import GAP, HEIGHT, SEEN, Seeds
+from pcdreamer.evidence.seeds import FAR_MISFIT, GAP, HEIGHT, SEEN, Seeds
 from pcdreamer.surface.cells import dots, unit
 from pcdreamer.tree import Tree
 from pcdreamer.web import Web
@@ -56,7 +56,7 @@ def context(seeds: Seeds, pairs: np.ndarray, holds: np.ndarray) -> np.ndarray:
     table = seeds.table
     points, normals = table[:, :3].copy(), table[:, 3:6].copy()
     beside = seeds.seen | (table[:, GAP] < BESIDE * seeds.within)
-    weights = pairs[..., -1] * (pairs[..., 3] < 0.4) * holds[:, None]
+    weights = pairs[..., -1] * (pairs[..., FAR_MISFIT] < 0.4) * holds[:, None]
     moves = 100 * table[:, HEIGHT] * table[:, SEEN] + (weights * pairs[..., 0]).sum(0)
     pulls = np.column_stack([moves, table[:, SEEN] + weights.sum(0)])
     other = seeds.tree.nearest(points - DEEP * normals, grouped=True)[1][:, 0]

@@ -9,6 +9,7 @@ from pcdreamer.surface.cells import dot
 from pcdreamer.tree import Tree
 
 PAIR = 10  # features of a point and its nearest seed
+FAR_MISFIT = 3  # the one that is 0.4 where the point misses the surface by about 0.02
 REACH = 0.04  # Scan points farther than this from a seed say nothing of it.
 SLACK = 0.012  # How far along the surface a point may lie from the seed that stands for it.
 LOGIT, GAP, HEIGHT, SEEN = range(6, 10)  # the table's columns, after position and normal

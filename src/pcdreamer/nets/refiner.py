@@ -48,8 +48,9 @@ class Refiner(nn.Module):
         alone, asking = (self.own(own) + self.context(context) + self.scan(scan)).split(WIDTH, -1)
         heard = self.heard((self.pair(pairs) + self.mirror(mirrors)).add_(asking).relu_()).relu_()
         heard = heard * (mirrors[..., :1] > 0)
-        weighed = self.verdict[1](self.verdict[0]((alone + heard.sum(0)).relu()))
-        free, doubt = self.verdict[2](weighed).float().unbind(-1)
+        first, activation, last = self.verdict
+        weighed = activation(first((alone + heard.sum(0)).relu()))
+        free, doubt = last(weighed).float().unbind(-1)
         pulls = self.pull(heard)[..., 0].float()
         moves = 0.005 * free + 0.01 * (pulls * pairs[..., 0]).sum(0) / (1 + pulls.abs().sum(0))
         moved = points[:, :3] + moves[:, None] * points[:, 3:6]

@@ -88,7 +88,7 @@ def _labelled(coarse: Coarse, located: Located, scan: np.ndarray, surface: Tenso
     )
     cloud = torch.from_numpy(np.concatenate([scan, coarse.points]))
     found = from_surface(cloud[None], nearest[None, :, :3], nearest[None, :, 3:])[0] < FOUND
-    return Rows(points, *(torch.from_numpy(part).half() for part in features), aim, nearest, found)
+    return Rows._make([points, *(torch.from_numpy(part).half() for part in features), aim, nearest, found])
 
 
 class Pool(Dataset[Rows]):
