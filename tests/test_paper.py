@@ -257,6 +257,6 @@ def test_a_missing_extra_is_named(run, monkeypatch):
 
 
 def test_a_later_format_is_refused_by_name(tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps({"format_version": 3, "kind": "paper"}))
-    with pytest.raises(pcdreamer.InputError, match="format version is 3"):
+    (tmp_path / "config.json").write_text(json.dumps({"format_version": 99, "kind": "paper"}))
+    with pytest.raises(pcdreamer.InputError, match="format version is 99"):
         paper.load(tmp_path, "cpu")
