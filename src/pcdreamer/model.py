@@ -20,6 +20,7 @@ from pcdreamer.errors import InputError
 from pcdreamer.io import write_atomically
 from pcdreamer.nets.dreamer import Dreamer
 from pcdreamer.nets.fuser import Fuser, Judge
+from pcdreamer.nets.layers import has_avx512
 from pcdreamer.nets.locator import Locator, Viewfinder
 from pcdreamer.nets.refiner import Refiner, idle_weights
 
@@ -142,7 +143,7 @@ def pick_device(name: str) -> torch.device:
 @cache
 def _has_bfloat16() -> bool:
     """Other CPUs emulate it, many times slower than float32."""
-    if torch.backends.cpu.get_cpu_capability() != "AVX512" or not torch.backends.mkldnn.is_available():
+    if not has_avx512() or not torch.backends.mkldnn.is_available():
         return False
     return torch.ops.mkldnn._is_mkldnn_bf16_supported() and get_host_cpu_features().get("avx512bf16", False)
 

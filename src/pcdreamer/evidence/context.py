@@ -1,8 +1,10 @@
 """How each seed lies among the others: near the scan or far, on a flat or an edge, on a solid or a sheet."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from pcdreamer.evidence.seeds import FAR_MISFIT, GAP, HEIGHT, SEEN, Seeds
+from pcdreamer.evidence.seeds import FAR_MISFIT, GAP, HEIGHT, SEEN, Seeds, soft
 from pcdreamer.surface.cells import dots, unit
 from pcdreamer.tree import Tree
 from pcdreamer.web import Web
@@ -12,10 +14,8 @@ BESIDE = 1.3  # of the gap at which a seed counts as seen
 WIDER = 5  # further means over the links, for a seed's wider surroundings
 DEEP = 0.025  # How far inside a seed its solid's other side is sought.
 WAYS = unit(np.delete(np.indices((3, 3, 3), np.float32).reshape(3, -1).T - 1, 13, 0))
-
-
-def _soft(values: np.ndarray) -> np.ndarray:
-    return values / (1 + np.abs(values))
+# Arrays need no compiling.
+_soft: Callable[[np.ndarray], np.ndarray] = soft.py_func  # type: ignore[assignment]
 
 
 def _to_scan(points: np.ndarray, normals: np.ndarray, beside: np.ndarray) -> list[np.ndarray]:

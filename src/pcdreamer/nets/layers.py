@@ -24,8 +24,7 @@ def _wants_onednn(values: Tensor) -> bool:
 
 
 @cache
-def _has_avx512() -> bool:
-    """PyTorch's own matrix products leave it unused on AMD. Without it, they are quicker than oneDNN's."""
+def has_avx512() -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
@@ -33,7 +32,8 @@ def _project(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
     """A linear map. Outside training, it computes in the precision of the weights."""
     if input.dtype != weight.dtype and _inferring():
         input = input.to(weight.dtype)
-    if not (_wants_onednn(input) and _has_avx512()):
+    # PyTorch's own products leave AVX-512 unused on AMD. Without it, they are quicker than oneDNN's.
+    if not (_wants_onednn(input) and has_avx512()):
         return linear(input, weight, bias)
     image, kernel = input.reshape(1, -1, 1, input.shape[-1]).movedim(-1, 1), weight[..., None, None]
     image = torch.mkldnn_convolution(image, kernel, bias, [0, 0], [1, 1], [1, 1], 1)
