@@ -119,11 +119,14 @@ def test_context_tells_an_unseen_side_from_a_seen_one_and_a_board_from_a_solid()
 
 
 def test_what_lies_beyond_a_sure_cut_is_closing():
-    scan, cut = scan_of(BOX), np.cross(CAMERA, [0, 1, 0]).astype(np.float32)
+    board = cuboid((0.6, 0.4, 0.016))
+    scan, cut = scan_of(board), np.cross(CAMERA, [0, 1, 0]).astype(np.float32)
     cut /= np.linalg.norm(cut)
-    sure, unsure = (gather(scan[scan @ cut < 0], CAMERA, chance * cut, seeds_on(BOX)) for chance in (1, 0.2))
-    beyond = sure.points[:, :3] @ cut > 0.02
-    assert beyond.mean() > 0.4 and sure.closing[beyond].all() and not unsure.closing[beyond].any()
+    sure, unsure = (
+        gather(scan[scan @ cut < 0], CAMERA, chance * cut, seeds_on(board)) for chance in (1, 0.2)
+    )
+    beyond = (sure.points[:, :3] @ cut > 0.02) & (np.abs(sure.points[:, :2]).max(1) < 0.15)
+    assert beyond.mean() > 0.1 and sure.closing[beyond].all() and not unsure.closing[beyond].any()
 
 
 @pytest.mark.parametrize("whole", [False, True], ids=["one view", "a whole cloud"])
@@ -135,6 +138,15 @@ def test_an_invented_flap_goes_and_the_back_stays(whole):
     points = refined(load_model().refiner, scan, seeds).points
     assert (points[:, 0] > 0.32).sum() < 0.1 * (seeds[:, 0] > 0.32).sum()
     assert (points[:, 2] < -0.24).sum() > 0.98 * (seeds[:, 2] < -0.24).sum()
+
+
+def test_a_doubted_solid_opens_beneath_and_nowhere_else():
+    network, seeds = Refiner(), seeds_on(BOX)
+    torch.nn.init.constant_(network.spurious.bias, -0.5)
+    front = scan_of(BOX)[scan_of(BOX)[:, 2] > 0.249]
+    points = refined(network, front, seeds).points
+    middles = seeds[(np.abs(seeds[:, :3]) > BOX.extents / 2 - 0.06).sum(1) == 1]
+    assert np.array_equal(gaps(middles[:, :3], points) > 0, middles[:, 4] < -0.5)
 
 
 def test_some_points_stay_however_spurious_they_all_are():

@@ -11,8 +11,9 @@ from pcdreamer.nets.refiner import Refiner
 
 WORTH_ADDING = 0.5  # the confidence that a point needs if only a mirror gives it
 SPURIOUS = 0.15  # A point with a greater chance of being so is dropped,
-SPURIOUS_CLOSING = 0.3  # but one that would leave a hole needs this,
-FEWEST_KEPT = 0.25  # and this share of the unsettled points always stays.
+SPURIOUS_CLOSING = 0.45  # but one that would leave a hole needs this,
+SPURIOUS_BENEATH = 0.25  # or this on an underside, where many things are open.
+FEWEST_KEPT = 0.25  # This share of the unsettled points always stays.
 
 
 def evidence_on(coarse: Coarse, scan: Located, points: np.ndarray) -> Evidence:
@@ -34,7 +35,8 @@ def refine(network: Refiner, scan: Located, points: np.ndarray, coarse: Coarse) 
     seeds = np.concatenate([evidence.settled, refined])
     confidence = (1 + np.tanh(seeds[:, 6] / 2)) / 2
     kept = (np.arange(len(seeds)) < len(coarse.points)) | (confidence > WORTH_ADDING)
-    excess = spurious.sigmoid().cpu().numpy() - np.where(evidence.closing, SPURIOUS_CLOSING, SPURIOUS)
+    closing = np.where(evidence.points[:, 4] < -0.5, SPURIOUS_BENEATH, SPURIOUS_CLOSING)
+    excess = spurious.sigmoid().cpu().numpy() - np.where(evidence.closing, closing, SPURIOUS)
     if len(excess):
         kept[len(evidence.settled) :] &= excess <= max(np.quantile(excess, FEWEST_KEPT), 0)
     seeds = seeds.compress(kept, 0)

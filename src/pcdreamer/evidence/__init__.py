@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcdreamer.evidence.context import context
+from pcdreamer.evidence.context import ALIKE_WITHIN, context
 from pcdreamer.evidence.flats import flats
 from pcdreamer.evidence.rays import Rays, contradictions
 from pcdreamer.evidence.seeds import GAP, HEIGHT, LOGIT, PAIR, SLACK, Seeds, soft
@@ -37,7 +37,7 @@ class Evidence(NamedTuple):
     scan: np.ndarray  # [SCAN], how dense, noisy and whole the scan is
     pairs: np.ndarray  # [K, N, PAIR], what each point's images meet
     mirrors: np.ndarray  # [K, MIRROR], how well each mirror holds, and how firmly the scan places it
-    closing: np.ndarray  # [N] bool, on the back of a solid whose front the scan shows, or beyond a cut
+    closing: np.ndarray  # [N] bool, on a thick solid, behind a front that the scan shows, or beyond a cut
 
 
 def gather(scan: np.ndarray, camera: np.ndarray, cut: np.ndarray, dreamed: np.ndarray) -> Evidence:
@@ -59,15 +59,17 @@ def gather(scan: np.ndarray, camera: np.ndarray, cut: np.ndarray, dreamed: np.nd
 
     sizes = np.log(np.array([rays.pitch, *np.quantile(seeds.noise[seen], [0.5, 0.9])]) + 2e-3) + 5
     wrong = _shares(contradictions(*seeds.met.compress(seen, 1)))
+    around = np.pad(context(seeds, pairs, mirrors[:, 1]).take(rest, 0), [(0, len(added)), (0, 0)])
+    behind = (met[0] < 0) & (met[1] < -SOLID) & (met[2] < 0)
     return Evidence(
         settled=table.compress(settled, 0)[:, :7],
         points=points,
         own=np.concatenate([own, np.concatenate([seeds.own_pairs(rest), added_pairs[0]])], 1),
-        context=np.pad(context(seeds, pairs, mirrors[:, 1]).take(rest, 0), [(0, len(added)), (0, 0)]),
+        context=around,
         scan=np.array([*sizes, chance, 3 * seen.mean(), confidence.mean(), *wrong], np.float32),
         pairs=np.concatenate([pairs.take(rest, 1), added_pairs[1:]], 1),
         mirrors=mirrors,
-        closing=((met[0] < 0) & (met[1] < -SOLID) & (met[2] < 0)) | ((beyond > 0) & (chance > 0.5)),
+        closing=(around[:, ALIKE_WITHIN] > 0) | behind | ((beyond > 0) & (chance > 0.5)),
     )
 
 

@@ -10,6 +10,7 @@ from pcdreamer.tree import Tree
 from pcdreamer.web import Web
 
 CONTEXT = 18  # features
+ALIKE_WITHIN = 16  # the one that is positive on a solid more than twice as thick as DEEP
 BESIDE = 1.3  # of the gap at which a seed counts as seen
 WIDER = 5  # further means over the links, for a seed's wider surroundings
 DEEP = 0.025  # How far inside a seed its solid's other side is sought.
