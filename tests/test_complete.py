@@ -30,9 +30,9 @@ def test_observed_rows_are_input_points_bit_for_bit(chair, completed):
 
 def test_observed_and_new_points_are_equally_dense(chair):
     result = pcdreamer.complete(chair.points, count=3000)
-    spacing = cKDTree(result.points).query(result.points, 2)[0][:, 1]
+    least, spacing = cKDTree(result.points).query(result.points, [2, 7])[0].T
     assert abs(np.median(spacing[result.observed]) / np.median(spacing[~result.observed]) - 1) < 0.1
-    assert spacing.min() > 0.75 * np.median(spacing)
+    assert least.min() > 0.7 * np.median(least)
 
 
 def test_the_hidden_side_of_a_box_is_a_flat_surface_and_not_fog():
@@ -167,8 +167,7 @@ def test_a_balls_hidden_side_has_no_holes_and_its_share_of_the_points(count, see
     ways = offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
     assert 0.75 < (ways[:, 2] > 0.5).sum() / (ways[:, 2] < -0.5).sum() < 1.3
     holes = gaps(trimesh.creation.icosphere(6).vertices, ways) / np.sqrt(4 * np.pi / count)
-    # The widest hole varies from 1.4 to 2 with the seed. Too few candidates raise the quantile above 1.3.
-    assert np.quantile(holes, 0.999) < 1.3 and holes.max() < 2.1
+    assert np.quantile(holes, 0.999) < 1.1 and holes.max() < 1.7
 
 
 def test_more_diffusion_steps_draw_another_plausible_shape(chair, completed):

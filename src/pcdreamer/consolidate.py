@@ -7,6 +7,7 @@ from pcdreamer.errors import InputError
 from pcdreamer.frame import FramedScan
 from pcdreamer.fuse import Coarse
 from pcdreamer.sampling import keep_apart, thin
+from pcdreamer.spreading import spread_out
 from pcdreamer.surface.cells import dots, unit
 from pcdreamer.tree import Tree
 from pcdreamer.web import Web
@@ -36,14 +37,16 @@ def consolidate(scan: FramedScan, coarse: Coarse, count: int, rng: np.random.Gen
     chosen = thin(np.concatenate([scan.points, new]), count)
     seen, fresh = np.split(chosen, [np.searchsorted(chosen, len(scan.points))])
     seen, fresh = seen[np.argsort(scan.rows[seen])], fresh - len(scan.points)
-    rows = scan.rows[seen]
-    facing = np.concatenate([_to_camera(scan, scan.points[seen]), seeds[parent[fresh], 3:6]])
+    rows, new, parent = scan.rows[seen], new.take(fresh, 0), parent[fresh]
+    slid, allowed = scan.settle(spread_out(scan.points[seen], new, web.across.take(parent, 0)))
+    new = np.where(allowed[:, None], slid, new)
+    facing = np.concatenate([_to_camera(scan, scan.points[seen]), seeds[parent, 3:6]])
     colours = scan.source.colours
     if colours is not None:
-        colours = colours[np.concatenate([rows, scan.rows[_nearby(scan.points, new[fresh])]])]
+        colours = colours[np.concatenate([rows, scan.rows[_nearby(scan.points, new)]])]
     return Completion(
-        points=np.concatenate([scan.source.points[rows], scan.to_source(new[fresh])]),
-        confidence=np.concatenate([np.ones(len(rows), np.float32), seeds[parent[fresh], 6]]),
+        points=np.concatenate([scan.source.points[rows], scan.to_source(new)]),
+        confidence=np.concatenate([np.ones(len(rows), np.float32), seeds[parent, 6]]),
         observed=np.arange(count) < len(rows),
         colours=colours,
         assumed=scan.assumed,
