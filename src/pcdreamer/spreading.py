@@ -9,13 +9,14 @@ NEIGHBOURS = 7  # of each point, itself included
 ROOM = 1.6  # Neighbours push a point while they are nearer than this many times the usual least gap,
 GIVE = 0.3  # and it gives way by this share of what is lacking.
 ROUNDS = 6
+MOST = 100_000  # points. More leave no gap worth closing, and would take twice as long.
 FARTHEST = 0.005  # that a point slides, so that it keeps to a curved surface and within its edges
 
 
 def spread_out(fixed: np.ndarray, free: np.ndarray, across: np.ndarray) -> np.ndarray:
     """`free` points [N, 3] moved apart, and away from `fixed` ones, square to their unit normals `across`."""
     points = np.concatenate([free, fixed], dtype=np.float32)
-    if not len(free) or len(points) < NEIGHBOURS:
+    if not len(free) or not NEIGHBOURS <= len(points) <= MOST:
         return free
     tree = Tree.of(points)
     rows = tree.rows[tree.rows < len(free)]
