@@ -32,7 +32,8 @@ def test_observed_and_new_points_are_equally_dense(chair):
     result = pcdreamer.complete(chair.points, count=3000)
     least, spacing = cKDTree(result.points).query(result.points, [2, 7])[0].T
     assert abs(np.median(spacing[result.observed]) / np.median(spacing[~result.observed]) - 1) < 0.1
-    assert least.min() > 0.7 * np.median(least)
+    # Spreading widens the usual gap, but brings a few points nearer than thinning would.
+    assert np.quantile(least, 0.01) > 0.75 * np.median(least) and least.min() > 0.6 * np.median(least)
 
 
 def test_the_hidden_side_of_a_box_is_a_flat_surface_and_not_fog():
