@@ -183,7 +183,7 @@ def test_both_precisions_give_the_same_object(chair):
 
 
 def test_the_dreamer_treats_a_mirror_image_alike(chair):
-    completer = Completer(precision="float32")
+    completer = Completer(device="cpu", precision="float32")
     scan, yes = completer.frame(chair.points).located, torch.tensor([True])
     state, snr = torch.randn(1, 32, 32, 32), torch.ones(1)
     with torch.inference_mode():
@@ -236,4 +236,4 @@ def test_a_cut_is_found_where_an_occluder_left_one_and_nowhere_else(chair):
     side = (chair.points[:, :2] / chair.points[:, 2:]) @ (0.8, -0.6)
     whole, part = (Completer().frame(p) for p in (chair.points, chair.points[side < np.quantile(side, 0.75)]))
     assert whole.located.cut.norm() < 0.3
-    assert part.located.cut[0].numpy() @ part.axes @ (0.8, -0.6, 0) > 0.6 * np.linalg.norm(part.axes[0])
+    assert part.located.cut[0].cpu().numpy() @ part.axes @ (0.8, -0.6, 0) > 0.6 * np.linalg.norm(part.axes[0])

@@ -91,7 +91,7 @@ def test_mirrors_offer_the_hidden_leg_that_a_dream_lacks():
 
 
 def test_an_exact_surface_stays_where_it_is():
-    coarse = refined(load_model().refiner, scan_of(BOX), seeds_on(BOX))
+    coarse = refined(load_model(device="cpu").refiner, scan_of(BOX), seeds_on(BOX))
     assert np.abs((np.abs(coarse.points) - BOX.extents / 2).max(1)).mean() < 0.001
 
 
@@ -99,7 +99,7 @@ def test_a_rippled_back_comes_out_flatter():
     seeds = seeds_on(BOX)
     back = seeds[:, 5] < -0.5
     seeds[back, 2] += 0.004 * np.sin(40 * seeds[back, 0])
-    coarse = refined(load_model().refiner, scan_of(BOX), seeds)
+    coarse = refined(load_model(device="cpu").refiner, scan_of(BOX), seeds)
     after = coarse.points[coarse.normals[:, 2] < -0.5, 2]
     assert np.abs(after + 0.25).mean() < 0.6 * np.abs(seeds[back, 2] + 0.25).mean()
 
@@ -135,7 +135,7 @@ def test_an_invented_flap_goes_and_the_back_stays(whole):
     seeds = seeds_on(trimesh.util.concatenate([BOX, flap]))
     seeds[seeds[:, 0] > 0.305, 6] = 0
     scan = trimesh.sample.sample_surface(BOX, 8192, seed=1)[0].astype(np.float32) if whole else scan_of(BOX)
-    points = refined(load_model().refiner, scan, seeds).points
+    points = refined(load_model(device="cpu").refiner, scan, seeds).points
     assert (points[:, 0] > 0.32).sum() < 0.1 * (seeds[:, 0] > 0.32).sum()
     assert (points[:, 2] < -0.24).sum() > 0.98 * (seeds[:, 2] < -0.24).sum()
 
@@ -160,7 +160,7 @@ def test_some_points_stay_however_spurious_they_all_are():
 def test_degenerate_seeds_give_finite_points(count, offset):
     scan = scan_of(BOX)
     seeds = np.tile(np.float32([*scan[0] + offset, 0, 0, 1, 0]), (count, 1))
-    coarse = refined(load_model().refiner, scan[:13], seeds)
+    coarse = refined(load_model(device="cpu").refiner, scan[:13], seeds)
     assert (
         len(coarse.points) >= count
         and np.isfinite(coarse.points).all()

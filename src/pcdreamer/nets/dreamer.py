@@ -6,7 +6,7 @@ from torch.nn.functional import avg_pool3d, gelu, normalize
 
 from pcdreamer.geometry import bounds, rotate, sight
 from pcdreamer.nets.cuts import beyond
-from pcdreamer.nets.layers import Attention, Convolution, Linear, camera_features, head, mlp, silent
+from pcdreamer.nets.layers import Attention, Convolution, Linear, Norm, camera_features, head, mlp, silent
 from pcdreamer.nets.locator import Located, x_leads
 from pcdreamer.volume import SIDE, voxel_centres
 
@@ -96,7 +96,7 @@ class MirrorBlock(nn.Module):
 
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(width)
+        self.norm = Norm(width)
         self.narrow = Linear(width, inner, bias=False)
         self.mirror = Linear(4 * inner, inner, bias=False)
         self.convolve = Convolution(inner)
@@ -118,7 +118,7 @@ class VoxelHead(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm, self.logits = nn.LayerNorm(width), head(width, 3 * width, 64, bias=-2.0)
+        self.norm, self.logits = Norm(width), head(width, 3 * width, 64, bias=-2.0)
 
     def forward(self, grid: Tensor) -> Tensor:
         return unfold(self.logits(self.norm(grid)), 4)[..., 0].float()
@@ -145,9 +145,9 @@ class Dreamer(nn.Module):
         self.middle_in = middle_blocks(depth // 2)
         self.to_coarse = Linear(8 * middle, coarse, bias=False)
         self.coarse = nn.Sequential(*(GridAttention(coarse) for _ in range(depth // 2)))
-        self.from_coarse = nn.Sequential(nn.LayerNorm(coarse), Linear(coarse, 8 * middle, bias=False))
+        self.from_coarse = nn.Sequential(Norm(coarse), Linear(coarse, 8 * middle, bias=False))
         self.middle_out = middle_blocks(depth - depth // 2)
-        self.from_middle = nn.Sequential(nn.LayerNorm(middle), Linear(middle, 8 * fine, bias=False))
+        self.from_middle = nn.Sequential(Norm(middle), Linear(middle, 8 * fine, bias=False))
         self.fine_out = nn.Sequential(MirrorBlock(fine, 2 * width), MirrorBlock(fine, 2 * width))
         self.logits = VoxelHead(fine)
 

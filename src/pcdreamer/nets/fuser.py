@@ -10,6 +10,7 @@ from pcdreamer.nets.dreamer import POINTS
 from pcdreamer.nets.layers import (
     Attention,
     Linear,
+    Norm,
     PatchEncoder,
     Position,
     camera_features,
@@ -54,7 +55,7 @@ class Fuser(nn.Module):
         self.near_scan, self.near_seeds = PatchEncoder(width, 16), PatchEncoder(width, 16)
         self.own, self.heights = Linear(5, width), mlp(8, width, width)
         self.attend = nn.ModuleList(Attention(width, expansion=2) for _ in range(2))
-        self.norm, self.move = nn.LayerNorm(width), head(width, width, 4)
+        self.norm, self.move = Norm(width), head(width, width, 4)
 
     def tokens(self, points: Tensor, encoder: PatchEncoder) -> Tensor:
         centres = points[:, :PATCHES]

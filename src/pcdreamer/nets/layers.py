@@ -45,6 +45,15 @@ class Linear(nn.Linear):
         return _project(input, self.weight, self.bias)
 
 
+class Norm(nn.LayerNorm):
+    """Its weights stay in float32. Only the CPU's kernel takes an input of another precision with them."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.is_cpu or not _inferring():
+            return super().forward(input)
+        return super().forward(input.float()).to(input.dtype)
+
+
 class Convolution(nn.Conv3d):
     """A 3³ convolution of a grid [B, S, S, S, C]."""
 
@@ -150,7 +159,7 @@ class Attention(nn.Module):
 
     def __init__(self, width: int, expansion: int = 4) -> None:
         super().__init__()
-        self.norm, self.norm_mlp = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.norm, self.norm_mlp = Norm(width), Norm(width)
         self.query, self.key, self.value = (Linear(width, width, bias=False) for _ in range(3))
         self.out = Linear(width, width, bias=False)
         self.widen = Linear(width, expansion * width, bias=False)
@@ -167,4 +176,4 @@ class Attention(nn.Module):
 
 
 def transformer(width: int, depth: int) -> nn.Sequential:
-    return nn.Sequential(*(Attention(width) for _ in range(depth)), nn.LayerNorm(width))
+    return nn.Sequential(*(Attention(width) for _ in range(depth)), Norm(width))
