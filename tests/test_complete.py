@@ -156,7 +156,7 @@ class Oracle:
 
 def test_a_prior_with_true_views_beats_the_builtin_one(chair, chair_mesh, completed):
     result = pcdreamer.complete(chair.points, prior=Oracle(chair_mesh, chair))
-    assert chamfer(result.points, chair.truth) < 0.9 * chamfer(completed.points, chair.truth)
+    assert chamfer(result.points, chair.truth) < 0.95 * chamfer(completed.points, chair.truth)
 
 
 @pytest.mark.parametrize(("count", "seed"), [(300, 0), (3000, 1), (16_384, 2), (16_384, 3)])

@@ -18,7 +18,7 @@ STEPS = np.array([0.015, 0.03, 0.05])  # beyond the outline, beside which sensor
 IN_FRONT = 0.05  # What is measured this much nearer hides the object.
 PILED = 0.2  # More of what shows beside an object than this is above the floor, if it lies on something.
 STRIP = 24  # points by each plane that touches the outline
-HIDDEN, OPEN = 8.0, -6.0  # what a whole strip adds to a cut's logit
+HIDDEN, OPEN = 12.0, -9.0  # what a whole strip adds to a cut's logit, enough to overrule a sure network
 
 
 @dataclass(frozen=True)
