@@ -9,7 +9,6 @@ from scipy.ndimage import maximum_filter, minimum_filter, uniform_filter
 import pcdreamer
 from pcdreamer.bleed import find_bleed
 from pcdreamer.pipeline import Completer
-from pcdreamer.veil import find_veil
 
 GROUND, WALL = cuboid((4, 1e-4, 4), (0, -0.3, 0)), cuboid((4, 3, 1e-4), (0, 1, -0.4))
 BALL = trimesh.creation.icosphere(radius=0.3)
@@ -132,5 +131,4 @@ def test_a_veil_goes_from_bare_points_too(scale):
 
 def test_a_face_at_a_grazing_angle_is_no_veil():
     points = shot(cuboid((0.5, 0.5, 0.9)), camera=(0.45, 0.45, 2.6))[0].points
-    points = np.random.default_rng(0).permutation(points)
-    assert not find_veil(points, np.arange(len(points)) >= 100).any()
+    assert Completer().frame(points).assumed.stray_points < 0.005 * len(points)

@@ -17,10 +17,8 @@ from pcdreamer.scan import Scan
 from pcdreamer.selection import Selection
 from pcdreamer.setting import Setting
 from pcdreamer.upright import image_top, likelier_up
-from pcdreamer.veil import find_veil
 from pcdreamer.viewpoint import degrees, estimate_poses, near_origin, origin_is_clearer
 
-MISLEADING = 8  # With so many outliers kept, the networks look again without any.
 SEEN_THROUGH = 0.015  # of the object's diagonal: how far behind a point the camera must see to rule it out
 # How many degrees the network's own up may be off for a known one to replace it. An object may lie aslant
 # on a floor, and is dreamed far better in its own axes.
@@ -59,8 +57,7 @@ class FramedScan:
         return points, allowed
 
 
-def frame(model: Model, selected: Selection, *, first: bool = True) -> FramedScan:
-    """Let the networks look at the selected points: a `first` time, or again without outliers."""
+def frame(model: Model, selected: Selection) -> FramedScan:
     scan, rows, floor, around = selected.scan, selected.rows, selected.setting.floor, selected.around
     camera, camera_from = selected.camera, selected.camera_from
 
@@ -101,17 +98,12 @@ def frame(model: Model, selected: Selection, *, first: bool = True) -> FramedSca
     def locate(top: np.ndarray) -> Look:
         return model.locator(patches, eye, tensor(top), TRUSTED[selected.up_from], weigh).best
 
-    def veil(kept: np.ndarray) -> np.ndarray | bool:
-        return camera_from != "estimated" and find_veil(selected.points - camera, kept)
-
     look = locate(likely_up if hint is None else hint)
     if hint is None and (side := likelier_up(look.box.axes[0].cpu().numpy(), likely_up, -away)) is not None:
         look = locate(side)
 
     kept = look.kept[0, : len(rows)].cpu().numpy()
-    if first and (outliers := selected.outliers(kept) | veil(kept)).any():
-        if np.count_nonzero(outliers & kept) >= MISLEADING:
-            return frame(model, selected.without(outliers), first=False)
+    if (outliers := selected.outliers(kept)).any():
         marked = torch.from_numpy(np.resize(outliers, len(points))).to(model.device)
         look, kept = look._replace(stray=look.stray.masked_fill(marked, torch.inf)), kept & ~outliers
 

@@ -43,12 +43,6 @@ class Selection:
     background_points: int
     around: Surroundings | None
 
-    def without(self, strays: np.ndarray) -> "Selection":
-        """The same without the points marked [N], unless too few would be left."""
-        if np.count_nonzero(~strays) < MIN_POINTS:
-            return self
-        return replace(self, points=self.points[~strays], rows=self.rows[~strays])
-
     def outliers(self, kept: np.ndarray) -> np.ndarray:
         """The points [N] that stand alone, if the network has `kept` [N] less than half of those.
 
