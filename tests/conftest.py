@@ -10,6 +10,7 @@ import pcdreamer
 from pcdreamer import DepthFrame, shapes
 from pcdreamer.mesh import Mesh
 from pcdreamer.render import rasterise
+from pcdreamer.sampling import thin
 from pcdreamer.sensor import photograph
 from pcdreamer.training.targets import make_target
 
@@ -24,6 +25,13 @@ def as_mesh(*parts):
 
 def cuboid(size, centre=(0, 0, 0)):
     return trimesh.creation.box(size).apply_translation(centre)
+
+
+def even_sample(shape, count, drawn):
+    """Points and their normals, thinned from `drawn` random ones."""
+    points, faces = trimesh.sample.sample_surface(shape, drawn, seed=0)
+    rows = thin(points, count)
+    return points[rows].astype(np.float32), shape.face_normals[faces[rows]].astype(np.float32)
 
 
 def gaps(points, others):

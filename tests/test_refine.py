@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 import trimesh
-from conftest import as_mesh, cuboid, gaps
+from conftest import as_mesh, cuboid, even_sample, gaps
 from scipy.spatial.transform import Rotation
 
 from pcdreamer.evidence import gather
@@ -15,7 +15,6 @@ from pcdreamer.nets.locator import Located
 from pcdreamer.nets.refiner import Refiner
 from pcdreamer.pipeline import load_model
 from pcdreamer.refine import refine
-from pcdreamer.sampling import thin
 from pcdreamer.sensor import photograph
 
 CAMERA, NO_CUT = np.array([1.1, 0.9, 1.5], np.float32), np.zeros(3, np.float32)
@@ -27,9 +26,7 @@ def scan_of(*parts):
 
 
 def seeds_on(shape):
-    points, faces = trimesh.sample.sample_surface(shape, 30_000, seed=0)
-    seeds = np.column_stack([points, shape.face_normals[faces], np.full(len(points), 3)]).astype(np.float32)
-    return seeds[thin(seeds[:, :3], 4096)]
+    return np.column_stack([*even_sample(shape, 4096, 30_000), np.full(4096, 3, np.float32)])
 
 
 @torch.inference_mode()

@@ -1,22 +1,15 @@
 import numpy as np
 import pytest
 import trimesh
-from conftest import cuboid, gaps
+from conftest import cuboid, even_sample, gaps
 
-from pcdreamer.sampling import thin
 from pcdreamer.spreading import spread_out
-
-
-def thinned(shape, count):
-    points, faces = trimesh.sample.sample_surface(shape, 3 * count, seed=0)
-    rows = thin(points, count)
-    return points[rows].astype(np.float32), shape.face_normals[faces[rows]].astype(np.float32)
 
 
 @pytest.mark.parametrize("size", [(0.6, 0.5, 0.6), (0.7, 0.02, 0.7)], ids=["box", "board"])
 def test_spreading_closes_gaps_and_keeps_to_faces_and_edges(size):
     box = cuboid(size)
-    points, normals = thinned(box, 16_384)
+    points, normals = even_sample(box, 16_384, 49_152)
     spread = spread_out(points[:0], points, normals)
     surface = trimesh.sample.sample_surface(box, 30_000, seed=1)[0]
     before, after = (np.quantile(gaps(surface, cloud), 0.999) for cloud in (points, spread))
@@ -26,7 +19,7 @@ def test_spreading_closes_gaps_and_keeps_to_faces_and_edges(size):
 
 
 def test_few_points_stay_on_a_ball():
-    points, normals = thinned(trimesh.creation.icosphere(5, 0.3), 100)
+    points, normals = even_sample(trimesh.creation.icosphere(5, 0.3), 100, 300)
     radii = np.linalg.norm(spread_out(points[:30], points[30:], normals[30:]), axis=1)
     assert np.abs(radii - 0.3).max() < 3e-4
 
