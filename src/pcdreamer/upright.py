@@ -1,7 +1,7 @@
 """Which way is up, by the habits of the programs that write scans.
 
-The shape alone tells it little more than half of the time. But a file's axes are seldom arbitrary: they are a
-world's, with y or z up, or a level sensor's. A close fit to one of those is hardly chance.
+The shape alone can mislead. But a file's axes are seldom arbitrary: they are a world's, with y or z up, or
+a level sensor's. A close fit to one of those is hardly chance.
 """
 
 import numpy as np
