@@ -131,4 +131,4 @@ def test_a_veil_goes_from_bare_points_too(scale):
 
 def test_a_face_at_a_grazing_angle_is_no_veil():
     points = shot(cuboid((0.5, 0.5, 0.9)), camera=(0.45, 0.45, 2.6))[0].points
-    assert Completer().frame(points).assumed.stray_points < 0.005 * len(points)
+    assert Completer().frame(points).assumed.stray_points == 0
