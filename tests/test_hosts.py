@@ -1,5 +1,7 @@
 """The programs and machines that the API finds itself in."""
 
+import errno
+import importlib.util
 import multiprocessing
 import sys
 from pathlib import Path
@@ -18,6 +20,22 @@ from pcdreamer.preview import picture
 def test_a_kernel_runs_where_its_code_cannot_be_kept():
     double = eval("lambda x: 2 * x")  # Numba finds no place for a function without a file either.
     assert kernel()(double)(21) == 42
+
+
+def test_a_kernel_runs_on_a_full_disk_and_leaves_no_older_code_in_use(tmp_path, monkeypatch):
+    def scaled(factor):
+        (tmp_path / "scaling.py").write_text(f"def scale(x):\n    return {factor} * x\n")
+        spec = importlib.util.spec_from_file_location("scaling", tmp_path / "scaling.py")
+        monkeypatch.setitem(sys.modules, "scaling", module := importlib.util.module_from_spec(spec))
+        spec.loader.exec_module(module)
+        return kernel()(module.scale)(1)
+
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    assert scaled(2) == 2
+    monkeypatch.setattr("numba.core.caching.IndexDataCacheFile._save_data", refuse)
+    assert [scaled(30), scaled(30)] == [30, 30]
 
 
 def test_no_module_asks_for_numbas_cache_by_itself():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from pcdreamer.kernels import kernel
+from pcdreamer.kernels import kernel, unmasked
 
 LEAF = 32  # points, at most
 PACKET = 32  # Neighbouring queries walk the tree together, one in each lane of a vector operation.
@@ -161,14 +161,8 @@ def _search(
                 x, y, z, wanted = points[0, place], points[1, place], points[2, place], False
                 if k == 1:
                     for lane in range(PACKET):
-                        u, v, w, own, its = (
-                            xs[lane] - x,
-                            ys[lane] - y,
-                            zs[lane] - z,
-                            squares[lane],
-                            best[lane],
-                        )
-                        square = u * u + v * v + w * w
+                        u, v, w = xs[lane] - x, ys[lane] - y, zs[lane] - z
+                        square, own, its = u * u + v * v + w * w, unmasked(squares[lane]), best[lane]
                         squares[lane], best[lane] = min(own, square), np.int32(place) if square < own else its
                     continue
                 for lane in range(PACKET):
@@ -193,6 +187,6 @@ def _insert(
     """In each lane, a slot keeps the nearer of its point and the new one, and hands the other on."""
     for lane in range(PACKET):
         slot = start + np.uint64(lane)
-        square, place, own, its = new[lane], places[lane], squares[slot], best[slot]
+        square, place, own, its = new[lane], places[lane], unmasked(squares[slot]), best[slot]
         squares[slot], best[slot] = min(own, square), place if square < own else its
         new[lane], places[lane] = max(own, square), its if square < own else place

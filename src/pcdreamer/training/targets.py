@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numba import njit
 
-from pcdreamer.kernels import kernel
+from pcdreamer.kernels import kernel, unmasked
 from pcdreamer.mesh import Mesh
 from pcdreamer.render import rasterise_both_ways
 from pcdreamer.volume import SIDE, padded_half
@@ -80,7 +80,7 @@ def squared_distances(triangles: np.ndarray) -> np.ndarray:
                             _to_edge(pa, ab, per_ab), _to_edge(pb, bc, per_bc), _to_edge(pc, ca, per_ca)
                         )
                         nearest[x, y, z] = min(
-                            nearest[x, y, z], height * height * per_normal if over else rim
+                            unmasked(nearest[x, y, z]), height * height * per_normal if over else rim
                         )
     return nearest
 
