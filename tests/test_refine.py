@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,7 @@ import trimesh
 from conftest import as_mesh, cuboid, even_sample, gaps
 from scipy.spatial.transform import Rotation
 
+from pcdreamer.consolidate import consolidate
 from pcdreamer.evidence import gather
 from pcdreamer.evidence.flats import flats
 from pcdreamer.evidence.rays import Rays
@@ -13,7 +16,7 @@ from pcdreamer.evidence.symmetry import fit_planes, mapped, reflections
 from pcdreamer.fuse import Coarse
 from pcdreamer.nets.locator import Located
 from pcdreamer.nets.refiner import Refiner
-from pcdreamer.pipeline import load_model
+from pcdreamer.pipeline import Completer, load_model
 from pcdreamer.refine import refine
 from pcdreamer.sensor import photograph
 
@@ -144,6 +147,19 @@ def test_a_doubted_solid_opens_beneath_and_nowhere_else():
     points = refined(network, front, seeds).points
     middles = seeds[(np.abs(seeds[:, :3]) > BOX.extents / 2 - 0.06).sum(1) == 1]
     assert np.array_equal(gaps(middles[:, :3], points) > 0, middles[:, 4] < -0.5)
+
+
+def test_a_doubted_patch_leaves_a_hole_only_beneath():
+    def patches(points):
+        return [np.linalg.norm(points - middle, axis=1) < 0.06 for middle in ([0, 0, -0.25], [0, -0.2, 0])]
+
+    scan, seeds = scan_of(BOX), seeds_on(BOX)
+    seeds[np.any(patches(seeds[:, :3]), 0), 6] = -4
+    own = {"points": scan, "rows": np.arange(len(scan)), "centre": np.zeros(3), "axes": np.eye(3)}
+    framed = replace(Completer().frame(scan), **own)
+    result = consolidate(framed, refined(Refiner(), scan, seeds), 16_384, np.random.default_rng(0))
+    behind, beneath = np.sum(patches(result.points), 1)
+    assert behind > 100 and beneath < 0.5 * behind
 
 
 def test_some_points_stay_however_spurious_they_all_are():

@@ -12,7 +12,7 @@ from pcdreamer.surface.cells import dots, unit
 from pcdreamer.tree import Tree
 from pcdreamer.web import Web
 
-DOUBTFUL = 0.15  # Points below this confidence are dropped,
+DOUBTFUL = 0.15  # Points below this confidence are dropped unless they are needed,
 MOST_DROPPED = 0.25  # but never more than this share.
 BESIDE_SCAN = 0.006  # Nearer to the scan than this, the scan knows better.
 CANDIDATES = 1.5  # for each point of the result, in each sweep
@@ -20,7 +20,7 @@ CANDIDATES = 1.5  # for each point of the result, in each sweep
 
 def consolidate(scan: FramedScan, coarse: Coarse, count: int, rng: np.random.Generator) -> Completion:
     confidence = coarse.confidence
-    trusted = confidence >= min(DOUBTFUL, np.quantile(confidence, MOST_DROPPED))
+    trusted = coarse.needed | (confidence >= min(DOUBTFUL, np.quantile(confidence, MOST_DROPPED)))
     measured, dreamed = _merge(scan, np.column_stack([coarse.points, coarse.normals, confidence])[trusted])
     seeds = np.concatenate([measured, dreamed])
 

@@ -24,6 +24,7 @@ class Coarse:
     points: np.ndarray  # [M, 3] float32
     normals: np.ndarray  # [M, 3] float32, outward; zero where they are not known
     confidence: np.ndarray  # [M] float32, the chance of lying near the true surface
+    needed: np.ndarray | bool = False  # [M], those whose loss would leave a hole in plain sight
 
 
 def seeds_of(views: Views, rng: np.random.Generator) -> np.ndarray:

@@ -35,9 +35,11 @@ def refine(network: Refiner, scan: Located, points: np.ndarray, coarse: Coarse) 
     seeds = np.concatenate([evidence.settled, refined])
     confidence = (1 + np.tanh(seeds[:, 6] / 2)) / 2
     kept = (np.arange(len(seeds)) < len(coarse.points)) | (confidence > WORTH_ADDING)
-    closing = np.where(evidence.points[:, 4] < -0.5, SPURIOUS_BENEATH, SPURIOUS_CLOSING)
+    beneath = evidence.points[:, 4] < -0.5
+    closing = np.where(beneath, SPURIOUS_BENEATH, SPURIOUS_CLOSING)
     excess = spurious.sigmoid().cpu().numpy() - np.where(evidence.closing, closing, SPURIOUS)
     if len(excess):
         kept[len(evidence.settled) :] &= excess <= max(np.quantile(excess, FEWEST_KEPT), 0)
     seeds = seeds.compress(kept, 0)
-    return Coarse(seeds[:, :3], seeds[:, 3:6], confidence[kept])
+    needed = np.pad(evidence.closing & ~beneath, (len(evidence.settled), 0))
+    return Coarse(seeds[:, :3], seeds[:, 3:6], confidence[kept], needed[kept])
