@@ -11,10 +11,12 @@ from pcdreamer.nets.locator import Located
 from pcdreamer.sampling import thin
 from pcdreamer.tree import Tree
 from pcdreamer.views import Views
+from pcdreamer.web import Web
 
 POINTS = 4096
 ANCHORS = 512  # The network moves and describes only these. The points between them follow.
 FOLLOWED = 3  # anchors by each point
+EVENINGS = 3  # means over neighbouring anchors, for a move that is in doubt
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,13 @@ def fuse(
         fused = network(scan, None, POINTS)
         points = fused.points[0].cpu().numpy()
         return Coarse(points, np.zeros_like(points), judge(fused.features[0]).sigmoid().cpu().numpy())
-    dreamed, near, weights = (
-        torch.from_numpy(part).to(scan.points.device) for part in (seeds, *_following(seeds))
-    )
+    following = _following(seeds)
+    dreamed, near, weights = (torch.from_numpy(part).to(scan.points.device) for part in (seeds, *following))
     fused = network(scan, dreamed[None], ANCHORS)
-    outward = ((fused.points - fused.seeds)[0] * dreamed[:ANCHORS, 3:6]).sum(-1, keepdim=True)
-    outward, features = (
-        embedding_bag(near, values, mode="sum", per_sample_weights=weights)
-        for values in (outward, fused.features[0].float())
-    )
-    points = seeds[:, :3] + outward.cpu().numpy() * seeds[:, 3:6]
-    return Coarse(points, seeds[:, 3:6], judge(features).sigmoid().cpu().numpy())
+    outward = ((fused.points - fused.seeds)[0] * dreamed[:ANCHORS, 3:6]).sum(-1)
+    features = embedding_bag(near, fused.features[0].float(), mode="sum", per_sample_weights=weights)
+    confidence = judge(features).sigmoid().cpu().numpy()
+    web = Web.of(seeds[:ANCHORS, :3], seeds[:ANCHORS, 3:6])
+    moves = web.evened(outward.cpu().numpy(), confidence[:ANCHORS], EVENINGS)
+    moves = (moves.take(following[0]) * following[1]).sum(1, keepdims=True)
+    return Coarse(seeds[:, :3] + moves * seeds[:, 3:6], seeds[:, 3:6], confidence)

@@ -17,7 +17,8 @@ from pcdreamer.mesh import Mesh
 SIDE = 64
 GROWTH = 0.7  # voxels
 SOFTNESS = 0.35  # voxels to one unit of logit, where the surface is certain
-LEVEL = -0.2  # the logit taken for the surface: under zero, so that thin parts survive some doubt
+LEVEL = -0.25  # the logit taken for the surface: under zero, so that thin parts survive some doubt
+RIPPLE = 0.25  # Detail of fewer logits than this is the seam between two tokens, and no shape.
 
 
 def padded_half(size: Tensor) -> Tensor:
@@ -83,9 +84,24 @@ def surface_in(logits: Tensor, cells: Tensor) -> Surface:
     return Surface(points.mT, normals.mT, (steepness[:, 0] * SOFTNESS).clamp(max=1))
 
 
+def _blurred(grids: Tensor, reach: int) -> Tensor:
+    """Grids [B, S, S, S] under a binomial filter that reaches so many voxels each way."""
+    grids = pad(grids, (reach,) * 6, "replicate")
+    for axis in (1, 2, 3) * 2 * reach:
+        length = grids.shape[axis] - 1
+        grids = grids.narrow(axis, 0, length) + grids.narrow(axis, 1, length)
+    return grids / 64**reach
+
+
+def smoothed(logits: Tensor) -> Tensor:
+    """Logits [B, S, S, S] without their ripples. Where they change slowly, those would ridge the surface."""
+    detail = logits - _blurred(logits, 2)
+    return logits - detail / (1 + _blurred(detail.square(), 1) / RIPPLE**2).square()
+
+
 def closed(logits: Tensor) -> Tensor:
-    """Logits that cross zero at LEVEL, with the outermost voxels emptied so that the surface is closed."""
-    return pad(logits[:, 1:-1, 1:-1, 1:-1] - LEVEL, (1,) * 6, value=-6.0)
+    """Smooth logits that cross zero at LEVEL, with the outermost voxels emptied to close the surface."""
+    return pad(smoothed(logits)[:, 1:-1, 1:-1, 1:-1] - LEVEL, (1,) * 6, value=-6.0)
 
 
 def to_mesh(logits: Tensor, half: Tensor) -> tuple[Mesh, Tensor]:

@@ -12,6 +12,7 @@ from pcdreamer.tree import Tree
 NEIGHBOURS = 9  # of each point, itself included
 LONGEST = 1.6  # a link's length, over the usual distance of the last neighbour
 SMOOTHINGS = 2  # One alone leaves a noisy scan rough.
+SURENESS = 4  # the power of the confidence that gives the share of a move that is a point's own
 BULGE = 0.8  # of a triangle towards its corners' planes. On a ball 0.5 is exact, and edges want more.
 
 
@@ -34,6 +35,17 @@ class Web(NamedTuple):
     def means(self, values: np.ndarray) -> np.ndarray:
         """The mean of float32 values [N, C] over each point's links."""
         return _means(values, self.near, self.linked)
+
+    def evened(self, moves: np.ndarray, confidence: np.ndarray, rounds: int) -> np.ndarray:
+        """Moves [N] along the normals, which give way to their neighbours' mean where those are in doubt.
+
+        A network that is unsure of a surface's depth hedges with bumps and pits.
+        """
+        means = self.means(np.column_stack([moves, confidence]))
+        sure, common = means[:, 1] ** SURENESS, means[:, :1].copy()
+        for _ in range(rounds - 1):
+            common = self.means(common)
+        return sure * moves + (1 - sure) * common[:, 0]
 
     def smoothed(self) -> "Web":
         """With each point moved onto its neighbours' plane, less their own mean move.
