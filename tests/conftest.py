@@ -1,3 +1,4 @@
+import os
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,12 @@ def scanned(mesh, camera=(1.1, 0.9, 1.5), floor=False):
         ((cloud - image.camera) @ image.axes.T).astype(float) for cloud in (image.scan().points, truth)
     )
     return Case(points, truth, image.axes[:, 1], image)
+
+
+def pytest_configure(config):
+    """Workers that each started a thread for every core would be slower than one alone."""
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import errno
 import importlib.util
 import multiprocessing
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,10 @@ def test_a_default_of_float64_changes_nothing(chair, completed, doubles):
 
 @pytest.mark.skipif(sys.platform != "linux" or torch.cuda.is_available(), reason="cannot fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_child_forked_after_a_completion_completes(chair, completed):
+def test_a_child_forked_after_a_completion_completes(chair, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    completed = pcdreamer.complete(chair.points)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         result = pool.apply_async(pcdreamer.complete, [chair.points]).get(120)
     assert chamfer(result.points, completed.points) < 0.005
